@@ -1,0 +1,174 @@
+"""Python values as Arrow columns, and back, with nothing changed on the way.
+
+A column has one of a few Arrow types, each of which stands for exactly one Python type. Whatever
+else there is, mixed types included, is a column of pickles. Arrow's own conversions are avoided:
+they coerce silently, and the first of them imports pandas.
+"""
+
+import pickle
+from array import array
+from collections.abc import Callable, Sequence
+from datetime import date
+from itertools import chain
+from operator import countOf
+from types import NoneType
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from minimr.pickling import freeze
+
+Column: TypeAlias = Any  # a pyarrow.Array; pyarrow has no type hints
+Ints: TypeAlias = NDArray[np.int64]
+
+TEXT, BYTES = pa.large_string(), pa.large_binary()
+PICKLED = pa.struct([("pickle", BYTES)])
+ATOMS = frozenset({int, float, bool, str, bytes, date, NoneType})  # immutable, and typed in a column
+
+_WIDEST_TUPLE, _DEEPEST_TUPLE = 32, 4
+_EPOCH = date(1970, 1, 1).toordinal()
+
+
+class Frozen(bytes):
+    """The pickle of a value, taken when it was yielded."""
+
+    __slots__ = ()
+
+
+def wrap(values: NDArray[Any]) -> Column:
+    """A NumPy array as an Arrow array, sharing its memory where Arrow can."""
+    data = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(data)])
+
+
+def unwrap(column: Column) -> NDArray[Any]:
+    """An Arrow array of numbers or bools, with no nulls, as a read-only NumPy array."""
+    if column.type == pa.bool_():
+        bits = np.frombuffer(column.buffers()[1] or b"", np.uint8)
+        return np.unpackbits(bits, bitorder="little")[column.offset : column.offset + len(column)].view(bool)
+    return np.from_dlpack(column)
+
+
+def ragged(offsets: Ints, data: Any, kind: Any = BYTES) -> Column:
+    """The column whose row i is `data[offsets[i]:offsets[i + 1]]`."""
+    return pa.Array.from_buffers(kind, len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+
+
+def parts(column: Column) -> tuple[Ints, NDArray[np.uint8]]:
+    """The offsets and data of a text or bytes column: the inverse of `ragged`."""
+    _, offsets, data = column.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(column) + 1, column.offset * 8)
+    return bounds, np.frombuffer(data or b"", np.uint8)
+
+
+def offsets_of(lengths: NDArray[Any]) -> Ints:
+    """Where each of some pieces starts when they are laid end to end, and where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def binary(items: Sequence[bytes]) -> Column:
+    """A column of bytes."""
+    return ragged(offsets_of(np.fromiter(map(len, items), np.int64, len(items))), b"".join(items))
+
+
+def tuples(fields: Sequence[Column]) -> Column:
+    """A column of tuples, from a column for each place."""
+    return pa.StructArray.from_arrays(fields, [str(place) for place in range(len(fields))])
+
+
+def holds_tuples(column: Column) -> bool:
+    return pa.types.is_struct(column.type) and column.type != PICKLED
+
+
+def only_type(items: Sequence[Any]) -> type | None:
+    """The exact type that all the items have, if there is one."""
+    first = type(items[0])
+    return first if countOf(map(type, items), first) == len(items) else None
+
+
+def to_column(items: Sequence[Any]) -> Column:
+    """A typed column where that is exact, else pickles."""
+    column = typed(items)
+    return pickled(items) if column is None else column
+
+
+def typed(items: Sequence[Any], depth: int = 0) -> Column | None:
+    """The items as a column of their one plain type, or None if they have none."""
+    kind = only_type(items) if items else NoneType
+    if kind is tuple:
+        return _tuples(items, depth)
+    try:
+        return _BUILDERS[kind](items) if kind in _BUILDERS else None
+    except (OverflowError, UnicodeEncodeError):  # ints beyond 64 bits; lone surrogates
+        return None
+
+
+def pickled(items: Sequence[Any]) -> Column:
+    pickles = [item if type(item) is Frozen else freeze(item) for item in items]
+    return pa.StructArray.from_arrays([binary(pickles)], fields=list(PICKLED))
+
+
+def to_list(column: Column) -> list[Any]:
+    """The values that a column was made from."""
+    if column.type == PICKLED:
+        return list(map(pickle.loads, column.field(0).to_pylist()))
+    if holds_tuples(column):
+        return list(zip(*map(to_list, column.flatten()), strict=True))
+    if column.type == pa.date32():
+        return list(map(date.fromordinal, (unwrap(column.view(pa.int32())) + _EPOCH).tolist()))
+    values: list[Any] = (unwrap(column).tolist() if column.type in (pa.int64(), pa.float64()) else column.to_pylist())
+    return values
+
+
+def concat(columns: Sequence[Column]) -> Column:
+    """Columns end to end, as pickles if their types differ."""
+    filled = [column for column in columns if len(column)] or columns[:1]
+    if len(filled) == 1:
+        return filled[0]
+    if any(column.type != filled[0].type for column in filled):
+        filled = [column if column.type == PICKLED else pickled(to_list(column)) for column in filled]
+    return pa.concat_arrays(filled)
+
+
+def row_sizes(column: Column) -> Ints:
+    """About how many bytes each row takes."""
+    if pa.types.is_struct(column.type):
+        return sum(map(row_sizes, column.flatten()), np.zeros(len(column), np.int64))
+    if column.type in (TEXT, BYTES):
+        return np.diff(parts(column)[0]) + 8
+    return np.full(len(column), 8, np.int64)
+
+
+def _text(items: Sequence[str]) -> Column:
+    """One `join` and one `encode` are several times as fast as a conversion for each string."""
+    data = ("\0".join(items) + "\0").encode()
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == 0)
+    if len(ends) != len(items):  # some hold a NUL of their own
+        return binary([item.encode() for item in items]).view(TEXT)
+    offsets = np.zeros(len(items) + 1, np.int64)
+    np.subtract(ends, np.arange(len(items)), out=offsets[1:])
+    return ragged(offsets, "".join(items).encode(), TEXT)
+
+
+def _tuples(items: Sequence[tuple[Any, ...]], depth: int) -> Column | None:
+    width = len(items[0])
+    if not 0 < width <= _WIDEST_TUPLE or depth == _DEEPEST_TUPLE or countOf(map(len, items), width) != len(items):
+        return None
+    flat = list(chain.from_iterable(items))
+    fields = [typed(flat[place::width], depth + 1) for place in range(width)]
+    return None if any(field is None for field in fields) else tuples(fields)
+
+
+_BUILDERS: dict[type | None, Callable[[Sequence[Any]], Column]] = {
+    str: _text,
+    bytes: binary,
+    int: lambda items: wrap(np.frombuffer(array("q", items), np.int64)),
+    float: lambda items: wrap(np.frombuffer(array("d", items), np.float64)),
+    bool: lambda items: wrap(np.frombuffer(bytes(items), bool)),
+    date: lambda items: wrap(np.fromiter(map(date.toordinal, items), np.int32) - _EPOCH).view(pa.date32()),
+    NoneType: lambda items: pa.nulls(len(items)),
+}
