@@ -1,0 +1,68 @@
+"""What the formats that use Arrow share."""
+
+import functools
+from array import array
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+def byte_array(data: bytes, bounds: Iterable[int], text: bool = False) -> Any:
+    """The pieces of `data` between consecutive bounds, as an Arrow array of bytes or of text."""
+    import pyarrow as pa
+
+    offsets = array("q", bounds)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_string() if text else pa.large_binary(), len(offsets) - 1, buffers)
+
+
+@dataclass(frozen=True, slots=True)
+class Spread:
+    """Rows that have no bytes of their own, spread evenly over `size` offsets from `start`; `size >= rows > 0`."""
+
+    start: int
+    size: int
+    rows: int
+
+    def offset(self, row: int) -> int:
+        return self.start + row * self.size // self.rows
+
+    def offsets(self, first: int, stop: int) -> list[int]:
+        return [self.offset(row) for row in range(first, stop)]
+
+    def row(self, offset: int | None) -> int:
+        """The first row at or after an offset; `rows` if there is none."""
+        if offset is None:
+            return self.rows
+        return min(max(-((self.start - offset) * self.rows // self.size), 0), self.rows)
+
+
+def dicts(names: Sequence[str], columns: Sequence[list[Any]]) -> list[dict[str, Any]]:
+    """Turn columns, at least one, into a dict for each row."""
+    return _dict_maker(len(names))(names, zip(*columns, strict=True))
+
+
+@functools.cache
+def _dict_maker(width: int) -> Callable[[Sequence[str], Iterable[tuple[Any, ...]]], list[dict[str, Any]]]:
+    """Compile a dict display of this width, which is twice as fast as `dict(zip(...))`. No input is in the code."""
+    keys, values = ("".join(f"{letter}{i}," for i in range(width)) for letter in "kv")
+    display = ",".join(f"k{i}:v{i}" for i in range(width))
+    return eval(f"lambda names, rows: [{{{display}}} for {keys} in [names] for {values} in rows]")  # type: ignore[no-any-return]
+
+
+def retyped(kind: Any, change: Callable[[Any], Any]) -> Any:
+    """An Arrow type with `change` applied to every type within it that is not a container."""
+    import pyarrow as pa
+
+    def inner(field: Any) -> Any:
+        return field.with_type(retyped(field.type, change))
+
+    if pa.types.is_struct(kind):
+        return pa.struct(map(inner, kind))
+    if pa.types.is_map(kind):
+        return pa.map_(inner(kind.key_field), inner(kind.item_field))
+    if pa.types.is_list(kind):
+        return pa.list_(inner(kind.value_field))
+    if pa.types.is_large_list(kind):
+        return pa.large_list(inner(kind.value_field))
+    return change(kind)
