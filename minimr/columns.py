@@ -7,7 +7,7 @@ they coerce silently, and the first of them imports pandas.
 
 import pickle
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 from itertools import chain
 from operator import countOf
@@ -35,6 +35,26 @@ class Frozen(bytes):
     """The pickle of a value, taken when it was yielded."""
 
     __slots__ = ()
+
+
+def snapshot(value: Any) -> Any:
+    """What stands for a value from now on, whatever becomes of it: itself if it cannot change, else its pickle."""
+    kind = type(value)
+    if kind in ATOMS or kind is Frozen or (kind is tuple and _is_plain(value, 0)):
+        return value
+    return Frozen(freeze(value))
+
+
+def _is_plain(items: tuple[Any, ...], depth: int) -> bool:
+    return ATOMS.issuperset(map(type, items)) or (
+        depth < _DEEPEST_TUPLE
+        and all(type(item) in ATOMS or (type(item) is tuple and _is_plain(item, depth + 1)) for item in items)
+    )
+
+
+def nothing(count: int) -> Column:
+    """A column of `None`, which takes no room."""
+    return pa.nulls(count)
 
 
 def wrap(values: NDArray[Any]) -> Column:
@@ -70,6 +90,21 @@ def offsets_of(lengths: NDArray[Any]) -> Ints:
     return offsets
 
 
+def stretches(offsets: Ints, limit: int) -> Iterator[tuple[int, int]]:
+    """Consecutive ranges of the pieces that have these offsets: each as long as fits the limit, or a single piece."""
+    lo = 0
+    while lo < len(offsets) - 1:
+        hi = max(lo + 1, int(offsets.searchsorted(offsets[lo] + limit, "right")) - 1)
+        yield lo, hi
+        lo = hi
+
+
+def slices(offsets: Ints) -> Iterator[slice]:
+    """A slice for each of the pieces that have these offsets, counted from the first."""
+    bounds = (offsets - offsets[0]).tolist()
+    return map(slice, bounds, bounds[1:])
+
+
 def binary(items: Sequence[bytes]) -> Column:
     """A column of bytes."""
     return ragged(offsets_of(np.fromiter(map(len, items), np.int64, len(items))), b"".join(items))
@@ -87,7 +122,7 @@ def holds_tuples(column: Column) -> bool:
 def only_type(items: Sequence[Any]) -> type | None:
     """The exact type that all the items have, if there is one."""
     first = type(items[0])
-    return first if countOf(map(type, items), first) == len(items) else None
+    return first if [*map(type, items)].count(first) == len(items) else None
 
 
 def to_column(items: Sequence[Any]) -> Column:
@@ -170,5 +205,5 @@ _BUILDERS: dict[type | None, Callable[[Sequence[Any]], Column]] = {
     float: lambda items: wrap(np.frombuffer(array("d", items), np.float64)),
     bool: lambda items: wrap(np.frombuffer(bytes(items), bool)),
     date: lambda items: wrap(np.fromiter(map(date.toordinal, items), np.int32) - _EPOCH).view(pa.date32()),
-    NoneType: lambda items: pa.nulls(len(items)),
+    NoneType: lambda items: nothing(len(items)),
 }

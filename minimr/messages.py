@@ -1,0 +1,236 @@
+"""What the master, the driver and the tasks say to each other.
+
+All work is a half-open range of *positions*: byte strings that the master only ever compares.
+For a map they stand for places in the input; for a reduce they are encoded keys.
+"""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from msgspec import Struct
+
+Phase: TypeAlias = Literal["map", "merge", "reduce"]
+
+START, END = b"", b"\xff"  # below and above every encoded key
+PARTITION_BYTES = 4  # a partitioned key starts with its partition's number
+
+
+def partition_start(number: int) -> bytes:
+    return number.to_bytes(PARTITION_BYTES)
+
+
+def partition_at(position: bytes) -> int:
+    return int.from_bytes(position[:PARTITION_BYTES])
+
+
+def just_after(key: bytes) -> bytes:
+    """The position above an encoded key and all its values, and below every greater key."""
+    return key + END
+
+
+class Mark(NamedTuple):
+    """A position, and how much work lies from there to the next mark."""
+
+    position: bytes
+    size: int
+
+
+class Message(Struct, frozen=True, tag=True, omit_defaults=True):
+    """Anything that is sent or journalled."""
+
+
+# Files that tasks leave behind. `node` is the machine that has the file, or "" for the master's own.
+
+
+class Run(Message, frozen=True):
+    """A spill: pages of sorted rows, then their index, whose checksum is the digest."""
+
+    path: str
+    node: str
+    size: int
+    index_at: int
+    digest: int
+    records: int
+    weight: int  # the memory that its rows take while they are sorted
+
+
+class Piece(Message, frozen=True):
+    """The output of one attempt. Parts are assembled from pieces."""
+
+    path: str
+    node: str
+    size: int
+    digest: int
+    records: int
+
+
+# From the master to a worker
+
+
+class Task(Message, frozen=True):
+    attempt: int
+    phase: Phase
+    lo: bytes
+    hi: bytes
+    runs: tuple[Run, ...] = ()  # in input order
+    watch: bytes | None = None  # a crash came near here, so leave a trace of each record
+    blamed: dict[bytes, str] = {}  # records that must not be tried again, and why
+    strict: bool = False  # check each pair as it is yielded, so that an error can name its record
+
+
+# From a worker to the master: the events
+
+
+class Joined(Message, frozen=True):
+    worker: int
+    node: str = ""
+    pid: int = 0
+
+
+class Progress(Message, frozen=True):
+    attempt: int
+    fraction: float
+    pulse: int  # changes whenever anything moves
+    restart: float = 0.0  # the seconds that it would take another worker to go on from here
+
+
+class Heartbeat(Message, frozen=True):
+    worker: int
+    progress: Progress | None = None
+
+
+class Skipped(Message, frozen=True):
+    """A bad record. A key travels as its pickle."""
+
+    error: str
+    path: str | None = None
+    line: int | None = None
+    key: bytes | None = None
+
+
+class KeyCost(Message, frozen=True):
+    """What one key cost its reducer."""
+
+    position: bytes
+    label: str
+    records: int
+    bytes: int
+    seconds: float
+
+
+class Outcome(Message, frozen=True):
+    """What an attempt made of its range."""
+
+    seconds: float = 0.0
+    records: int = 0  # that it took in
+    bytes: int = 0
+    runs: tuple[Run, ...] = ()
+    piece: Piece | None = None
+    counters: dict[str, int | float] = {}
+    skipped: tuple[Skipped, ...] = ()
+    samples: tuple[Mark, ...] = ()  # of the keys that a map wrote, weighted
+    key_kinds: tuple[tuple[int, str], ...] = ()  # which input yielded what sort of key
+    costly: tuple[KeyCost, ...] = ()
+
+
+class Done(Message, frozen=True):
+    """An attempt ended well. If it was stopped, `rest` divides what it left, from the cut on."""
+
+    worker: int
+    attempt: int
+    outcome: Outcome
+    rest: tuple[Mark, ...] = ()
+
+
+Cause: TypeAlias = Literal[
+    "raised",  # by the user's code: it may be passing
+    "unplaced",  # a bad pair came to light after its record had gone by
+    "lost",  # a run is missing or damaged
+    "stale",  # a piece of the step before is missing or damaged
+    "fatal",  # no retry can help
+]
+
+
+class Failed(Message, frozen=True):
+    worker: int
+    attempt: int
+    cause: Cause
+    error: str
+    position: bytes | None = None  # of the record at fault
+    path: str = ""  # of the file that is lost or stale
+
+
+class Trace(Message, frozen=True):
+    """Where a worker was, left where it outlasts a crash: a block's start, or exactly one record."""
+
+    position: bytes
+    exact: bool
+    where: str
+
+
+class Died(Message, frozen=True):
+    worker: int
+    how: str  # "was killed by SIGSEGV"
+    killed: bool = False  # from outside, so that no record is to blame
+    trace: Trace | None = None
+
+
+class NodeLost(Message, frozen=True):
+    """A machine has gone, with its workers and its files."""
+
+    node: str
+
+
+class Tick(Message, frozen=True):
+    """Time has passed."""
+
+
+Event: TypeAlias = Joined | Heartbeat | Done | Failed | Died | NodeLost | Tick
+
+
+# The journal's entries
+
+
+class Commit(Message, frozen=True):
+    """The one outcome that counts for a range."""
+
+    phase: Phase
+    lo: bytes
+    hi: bytes
+    outcome: Outcome
+    reducer: int = 0
+
+
+class Lost(Message, frozen=True):
+    path: str
+
+
+Entry: TypeAlias = Commit | Lost
+
+
+# From the master to the driver: the commands. A journal entry is the command to record it.
+
+
+class Start(Message, frozen=True):
+    worker: int
+    task: Task
+
+
+class Stop(Message, frozen=True):
+    """End at the next record or key, and divide what is left into about so many pieces."""
+
+    worker: int
+    attempt: int
+    pieces: int
+
+
+class Kill(Message, frozen=True):
+    """Replace this worker. The backend answers with `Died`."""
+
+    worker: int
+
+
+class Delete(Message, frozen=True):
+    files: tuple[Run | Piece, ...]
+
+
+Command: TypeAlias = Start | Stop | Kill | Delete | Entry

@@ -1,0 +1,159 @@
+"""The map side: gather pairs, combine them, and spill them as sorted runs when memory is full."""
+
+import operator
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from minimr import columns
+from minimr.columns import Column, Ints, to_list, wrap
+from minimr.messages import Mark, Run, partition_start
+from minimr.shuffle.combine import Combine, KeyedError, fold
+from minimr.shuffle.keys import KeyEncoder, fixed, join
+from minimr.shuffle.rows import Rows, concat
+from minimr.shuffle.runs import RunWriter, Store
+from minimr.shuffle.sorting import arrange
+
+_FOLD_WEIGHT = 48 << 20  # rows are combined while they, and the table of their keys, are still in the cache
+_SAMPLE_BYTES = 200
+_SMALLEST_PAGE = 32 << 10
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How a step's runs are laid out."""
+
+    partitions: int  # 0 if the keys are only sorted
+    ranges: int  # about how many will be read from each run
+    samples: int  # keys to report from each run; 0 reports the size of each partition instead
+    buffer: int  # the weight of the rows that one worker may hold
+    fan_in: int
+
+    def page_weight(self, run_weight: int) -> int:
+        """Small enough for a page of every run to fit in memory, and for a range not to read much that is not its own."""
+        return max(_SMALLEST_PAGE, min(self.buffer // self.fan_in // 2, run_weight // self.ranges // 2))
+
+
+class Spiller:
+    def __init__(
+        self,
+        shape: Shape,
+        store: Store,
+        combine: Combine | None = None,
+        order_by: Callable[[Any], Any] | None = None,
+        partition: Callable[[Any, int], int] | None = None,
+    ) -> None:
+        self._shape, self._store = shape, store
+        self._combine, self._order_by, self._partition = combine, order_by, partition
+        self._encode, self._encode_orders = KeyEncoder(), KeyEncoder()
+        self._held: list[Rows] = []  # combined, if that is possible and pays
+        self._fresh: list[Rows] = []
+        self._held_weight = self._fresh_weight = 0
+        self._folding = combine is not None
+        self.runs: list[Run] = []
+        self._samples: Counter[bytes] = Counter()
+
+    @property
+    def samples(self) -> tuple[Mark, ...]:
+        return tuple(Mark(*sample) for sample in self._samples.items())
+
+    def add(self, keys: list[Any] | Column, values: Column) -> int:
+        """Take some pairs, and return their weight."""
+        encoded, originals = self._encode(keys)
+        suffixes = columns.nothing(len(values))
+        if self._order_by:
+            orders, _ = self._encode_orders([self._order_by(value) for value in to_list(values)])
+            encoded, suffixes = join(encoded, orders), wrap(np.diff(columns.parts(orders)[0]).astype(np.int32))
+        rows = Rows(encoded, values, originals, suffixes)
+        weight = rows.weight
+        self._fresh.append(rows)
+        self._fresh_weight += weight
+        if self._fresh_weight > min(_FOLD_WEIGHT, self._shape.buffer // 4):
+            self._settle()
+            if self._held_weight > self._shape.buffer * 3 // 4:
+                self._make_room()
+        return weight
+
+    def finish(self) -> None:
+        if self._held and self._fresh:
+            self._settle()
+        if self._held or self._fresh:
+            self._spill(self._gather())
+
+    def _settle(self) -> None:
+        fresh, weight = self._fresh, self._fresh_weight
+        if self._combine and self._folding:
+            fresh = [fold(fresh, self._combine)]
+            self._folding, weight = fresh[0].weight < 0.8 * weight, fresh[0].weight
+        self._held += fresh
+        self._held_weight += weight
+        self._fresh, self._fresh_weight = [], 0
+
+    def _make_room(self) -> None:
+        before, held = self._held_weight, [self._gather()]
+        self._folding = held[0].weight < 0.8 * before
+        if held[0].weight < self._shape.buffer // 3:
+            self._held, self._held_weight = held, held[0].weight
+        else:
+            self._spill(held.pop())  # no reference stays here, so each stage frees the one before
+
+    def _gather(self) -> Rows:
+        chunks = self._held + self._fresh
+        self._held, self._fresh, self._held_weight, self._fresh_weight = [], [], 0, 0
+        return fold(chunks, self._combine) if self._combine else concat(chunks)
+
+    def _spill(self, rows: Rows) -> None:
+        order, bounds = arrange(rows.sort_keys)
+        numbers = None
+        if self._shape.partitions:
+            order, numbers = self._by_partition(rows, order, bounds)
+        rows = rows.take(order)
+        if numbers is not None:
+            rows = replace(rows, sort_keys=join(fixed(numbers.astype(">u4")), rows.sort_keys), partitioned=True)
+        weights = columns.offsets_of(rows.weights())
+        with RunWriter(self._store, self._shape.page_weight(int(weights[-1]))) as writer:
+            writer.write(rows, weights)
+            self.runs.append(writer.finish())
+        self._sample(rows, weights, numbers)
+
+    def _by_partition(self, rows: Rows, order: Ints, bounds: Ints) -> tuple[Ints, Ints]:
+        """The order again, by partition first, and each row's partition in that order."""
+        numbers: list[Ints] = []
+        for lo in range(0, len(bounds) - 1, 1 << 16):
+            heads = rows.take(order[bounds[:-1][lo : lo + (1 << 16)]])
+            if self._partition:
+                numbers.append(np.array([self._choose(self._partition, key) for key in to_list(heads.keys())]))
+            else:
+                hashes = np.fromiter(map(xxhash.xxh3_64_intdigest, heads.positions().to_pylist()), np.uint64)
+                numbers.append((hashes % self._shape.partitions).astype(np.int64))
+        packed = np.repeat(np.concatenate(numbers), np.diff(bounds)) << 32 | np.arange(len(order))
+        packed.sort()
+        return order[packed & 0xFFFFFFFF], packed >> 32
+
+    def _choose(self, partition: Callable[[Any, int], int], key: Any) -> int:
+        count = self._shape.partitions
+        try:
+            number = operator.index(partition(key, count))
+            if not 0 <= number < count:
+                raise ValueError(f"partition(key, {count}) returned {number}; it must be from 0 to {count - 1}")
+        except (Exception, SystemExit) as error:
+            raise KeyedError("partition", key) from error
+        return number
+
+    def _sample(self, rows: Rows, weights: Ints, numbers: Ints | None) -> None:
+        if not self._shape.samples and numbers is not None:
+            starts = np.flatnonzero(np.diff(numbers, prepend=-1))
+            sizes = np.diff(weights[starts], append=weights[-1])
+            self._samples.update(dict(zip(map(partition_start, numbers[starts].tolist()), sizes.tolist(), strict=True)))
+            return
+        count = min(self._shape.samples, len(rows))
+        step = weights[-1] / count
+        # Runs of like data would otherwise all be sampled at the same few quantiles.
+        phase = self.runs[-1].digest % 1000 / 1000
+        for row in (np.searchsorted(weights, (np.arange(count) + phase) * step, "right") - 1).tolist():
+            self._samples[rows.position(row)[:_SAMPLE_BYTES]] += int(step)
