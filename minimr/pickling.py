@@ -26,7 +26,9 @@ from cloudpickle.cloudpickle import _dynamic_class_reduce
 from minimr.errors import JobError
 
 PROTOCOL = 5
+MAIN = ("__main__", "__mp_main__")
 CachedFunction: type[Any] = type(functools.cache(len))
+NAMED = (type, FunctionType, CachedFunction)  # what pickle would refer to by module and name
 
 _HEAP_TYPE = 1 << 9
 _ENUM_INTERNALS = {"_name_", "_value_", "_sort_order_", "__objclass__"}
@@ -35,6 +37,7 @@ _MODULE_INTERNALS = {"__builtins__", "__loader__", "__spec__"}
 _PER_PROCESS = {
     "sys": ("stderr", "stdout"),
     "os": ("environ",),
+    "dataclasses": ("MISSING",),
     "random": ("_inst",),
     "numpy.random.mtrand": ("_rand",),
 }
@@ -59,7 +62,7 @@ def find_spec(name: str) -> ModuleSpec | None:
 def importable(name: str) -> bool:
     """Whether a worker that imports this name gets the module that is loaded here."""
     lineage = list(itertools.accumulate(name.split("."), "{}.{}".format))
-    if lineage[0] in ("__main__", "__mp_main__") or sys.modules.get(name) is None:
+    if lineage[0] in MAIN or sys.modules.get(name) is None:
         return False
     specs = [getattr(sys.modules.get(ancestor), "__spec__", None) for ancestor in lineage]
     # A module that runs a job while it is being imported would run it again in each worker.
@@ -159,7 +162,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if issubclass(kind, type):
             return super().reducer_override(obj) if by_name(obj) else self.reduce_class(obj)
         if id(obj) in self._per_process:
-            return _imported, self._per_process[id(obj)]
+            return imported, self._per_process[id(obj)]
         if kind is FunctionType and not by_name(obj):
             return self._dynamic_function_reduce(obj)
         if kind is CachedFunction and not by_name(obj):
@@ -185,7 +188,7 @@ def definition(cls: type, token: str | None) -> tuple[Any, ...]:
     members = {}
     if issubclass(cls, Enum):
         members = {name: member_attributes(member) for name, member in cls.__members__.items()}
-    elif "__slots__" in vars(cls):
+    elif "__slots__" in vars(cls) and not issubclass(cls, tuple):
         # Cloudpickle would give instances a __dict__, which the original class cannot load.
         arguments[-1]["__slots__"] = vars(cls)["__slots__"]
     _complete.add(cls)
@@ -221,7 +224,8 @@ def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
     return functools.lru_cache(**parameters)(function)
 
 
-def _imported(module: str, name: str) -> Any:
+def imported(module: str, name: str) -> Any:
+    """A module's variable, as this process has it."""
     return getattr(__import__(module, fromlist=[name]), name)
 
 
@@ -239,7 +243,7 @@ class _DataPickler(pickle.Pickler):
     """Pickles data and instances at the speed of C, and gives up on code that has to travel by value."""
 
     def reducer_override(self, obj: Any) -> Any:
-        if not isinstance(obj, (type, FunctionType, CachedFunction)):
+        if not isinstance(obj, NAMED):
             return NotImplemented
         if obj not in _shortcuts:
             if isinstance(obj, type):

@@ -1,6 +1,5 @@
 """How a command ends: what it says on standard error, and its exit status."""
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,10 +29,6 @@ def exit_statuses() -> Iterator[None]:
     except SystemExit as termination:
         _explain(termination)
         raise
-    except BrokenPipeError:
-        # The reader has all that it wants. Python's last flush of standard output must not fail in turn.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        sys.exit(0)
     except click.ClickException as error:
         vars(error)["message"] = printable(error.message)
         raise

@@ -74,11 +74,12 @@ class JobCommand(click.Command):
         # Click would take an input's path for the port, so a bare --ui gets an empty value.
         end = args.index("--") if "--" in args else len(args)
         bare = {i for i in range(end) if args[i] == "--ui" and not "".join(args[i + 1 : i + 2]).isdecimal()}
-        return super().parse_args(ctx, ["--ui=" if i in bare else arg for i, arg in enumerate(args)])
-
-    def invoke(self, ctx: click.Context) -> Any:
+        rest = super().parse_args(ctx, ["--ui=" if i in bare else arg for i, arg in enumerate(args)])
         given = {flag.name: ctx.params.pop(str(flag.name)) for flag in self._settings}
         ctx.params.update((str(name), _setting(name, value)) for name, value in given.items() if value is not None)
+        return rest
+
+    def invoke(self, ctx: click.Context) -> Any:
         logger = logging.getLogger("minimr")
         logger.addHandler(_Handler())
         logger.setLevel(logging.INFO if ctx.params.pop("verbose") else logging.WARNING)
@@ -111,6 +112,8 @@ def prints_to_stderr() -> Iterator[None]:
             vars(sys)["__stdout__"] = results
             yield
     finally:
+        if original is not None:
+            original.flush()
         vars(sys)["__stdout__"] = original
         os.dup2(real, 1)
         os.close(real)

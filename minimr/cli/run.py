@@ -31,9 +31,14 @@ def run(
     a URL, or - for standard input.
     """
     bars = Settings.of(**settings).progress  # This also refuses a wrong setting before the job file runs.
-    with prints_to_stderr():
-        job = load_job(target, assignments, encoding, errors)
-        result = job.run(list(inputs), output, **settings)
+    try:
+        with prints_to_stderr():
+            job = load_job(target, assignments, encoding, errors)
+            result = job.run(list(inputs), output, **settings)
+    except BrokenPipeError:
+        if output != "-":
+            raise
+        return  # The reader, such as `head`, has all that it wants.
     if not bars:
         _summarise(result)
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from minimr.pickling import find_spec
+from minimr.pickling import MAIN, find_spec, importable
 from minimr.shipping.code import imports_of
 
 _STANDARD_LIBRARY = Path(os.__file__).parent
@@ -24,23 +24,29 @@ def is_installed(name: str) -> bool:
     top = name.partition(".")[0]
     if top == "minimr":
         return True
-    if top in ("__main__", "__mp_main__"):
+    if top in MAIN:
         return False
     spec = _spec(top)
     if spec is None:
         return False
     location = next(iter(spec.submodule_search_locations or ()), spec.origin if spec.has_location else None)
-    return location is None or _holds_installations(os.path.dirname(location))
+    return location is None or _was_installed(location)
 
 
 @functools.cache
-def _holds_installations(folder: str) -> bool:
-    path = Path(folder)
-    return (
-        path in (_STANDARD_LIBRARY, _STANDARD_LIBRARY / "lib-dynload")
-        or not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
-        or any(path.glob("*.dist-info"))  # pip install --target
-    )
+def _was_installed(location: str) -> bool:
+    """Whether a top-level module's file or folder was put there by Python's installer or by a package manager."""
+    path = Path(location)
+    if path.parent in (_STANDARD_LIBRARY, _STANDARD_LIBRARY / "lib-dynload"):
+        return True
+    return not {"site-packages", "dist-packages"}.isdisjoint(path.parts) or path.name in _recorded(path.parent)
+
+
+@functools.cache
+def _recorded(folder: Path) -> set[str]:
+    """The names that `pip install --target` has put in a folder."""
+    records = (record.read_text(errors="replace") for record in folder.glob("*.dist-info/RECORD"))
+    return {line.partition(",")[0].partition("/")[0] for record in records for line in record.splitlines()}
 
 
 def _spec(name: str) -> ModuleSpec | None:
@@ -94,11 +100,25 @@ def variables(module: ModuleType) -> Iterator[tuple[str, Any]]:
                     yield f"{name}.{attribute}", content
 
 
+def home_of(value: object) -> tuple[str, str] | None:
+    """A local module's variable that is bound to this very object, as (module, name)."""
+    for module in filter(importable, _loaded_local_modules()):
+        for name, candidate in vars(sys.modules[module]).items():
+            if candidate is value:
+                return module, name
+    return None
+
+
+def _loaded_local_modules() -> list[str]:
+    loaded = list(sys.modules)
+    tops = {name for name in loaded if "." not in name and name not in MAIN}
+    local = {top for top in tops if _spec(top) is not None and not is_installed(top)}
+    return [name for name in loaded if name.partition(".")[0] in local]
+
+
 def forget_local_modules() -> None:
     """Have the next import of each local module read its file again."""
-    tops = {name for name in list(sys.modules) if "." not in name and name != "__main__"}
-    local = {top for top in tops if _spec(top) is not None and not is_installed(top)}
-    names = [name for name in list(sys.modules) if name.partition(".")[0] in local]
+    names = _loaded_local_modules()
     # Compiled extensions cannot be loaded twice, so a package that has one stays whole.
     compiled = {name.partition(".")[0] for name in names if not (source_path(name) or ".py").endswith(".py")}
     for name in names:

@@ -143,9 +143,11 @@ class _Packer(pickling.Pickler):
 
     def reducer_override(self, obj: Any) -> Any:
         self.latest = obj
+        if type(obj) is object and (home := modules.home_of(obj)):
+            return pickling.imported, home  # A sentinel is nothing but its identity.
         if isinstance(obj, ModuleType):
             self._needs.add_module(obj.__name__)
-        elif isinstance(obj, (type, FunctionType, pickling.CachedFunction)) and isinstance(obj.__module__, str):
+        elif isinstance(obj, pickling.NAMED) and isinstance(obj.__module__, str):
             self._needs.add_module(obj.__module__)
             if isinstance(obj, FunctionType):
                 self._needs.add_imports(obj)
@@ -170,6 +172,8 @@ def _capture(name: str, needs: _Needs, variables: dict[int, Variable]) -> None:
         if isinstance(value, ModuleType):
             needs.add_module(value.__name__)
             continue
+        if isinstance(value, pickling.NAMED) and (value.__module__, value.__qualname__) == (name, label):
+            continue  # The import defines it.
         if id(value) not in variables:
             try:
                 variables[id(value)] = Variable([], _Packer(needs).dumps(value))
@@ -186,10 +190,11 @@ def _restore(variable: Variable) -> None:
     load = functools.cache(lambda: pickle.loads(variable.value))
     for module, label in variable.places:
         *owners, name = label.split(".")
-        owner = importlib.import_module(module)
+        owner: Any = importlib.import_module(module)
+        if owners and (owner := getattr(owner, owners[0], None)) is None:  # The class has since left the file.
+            continue
         with suppress(Exception):
-            owner = functools.reduce(getattr, owners, owner)
-            if pickling.dumps(vars(owner)[name]) == variable.value:
+            if _Packer(_Needs()).dumps(vars(owner)[name]) == variable.value:
                 continue
         setattr(owner, name, load())
 
