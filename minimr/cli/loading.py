@@ -1,5 +1,7 @@
 """Loads the job that `FILE[:NAME]` names."""
 
+from __future__ import annotations
+
 import os
 import sys
 import traceback

@@ -1,5 +1,7 @@
 """`minimr run`: runs a job."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import click
