@@ -1,5 +1,6 @@
 """What every input format is asked, and what it answers."""
 
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, runtime_checkable
@@ -48,6 +49,11 @@ class Segment:
     hi: int | None
     size: int
     divisible: bool = True
+
+    @property
+    def stop(self) -> int:
+        """`hi` as a number."""
+        return sys.maxsize if self.hi is None else self.hi
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,9 +36,9 @@ class Decoding:
         return _direct_codec(self.encoding) is None
 
     @property
-    def bom(self) -> bytes:
-        """The byte order mark that a reader may meet at the start of a file."""
-        return codecs.BOM_UTF8 if _direct_codec(self.encoding) in ("utf-8", None) else b""
+    def is_utf8(self) -> bool:
+        """Whether readers see UTF-8, be it transcoded or not."""
+        return _direct_codec(self.encoding) in ("utf-8", None)
 
     def transcode(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         """Turn a file into UTF-8. Bad bytes become lone surrogates, so that `text` fails on their record alone."""

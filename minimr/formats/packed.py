@@ -65,8 +65,8 @@ class Packed:
         from minimr.columns import to_list
 
         with _open(segment.file) as source:
-            for spread, length, checksum in _frames(source, segment.hi):
-                lo, hi = spread.row(segment.lo), spread.row(segment.hi)
+            for spread, length, checksum in _frames(source, segment.stop):
+                lo, hi = spread.row(segment.lo), spread.row(segment.stop)
                 if lo >= hi:
                     continue
                 page = source.read(spread.start + _HEADER.size, length)
@@ -100,10 +100,10 @@ def _open(file: File) -> Iterator[Stored]:
         yield source
 
 
-def _frames(source: Stored, stop: int | None) -> Iterator[tuple[Spread, int, int]]:
+def _frames(source: Stored, stop: int) -> Iterator[tuple[Spread, int, int]]:
     """Yield the rows, page length and checksum of each frame that has rows and starts before `stop`."""
     start = 0
-    while start < source.size and (stop is None or start < stop):
+    while start < min(source.size, stop):
         fields, check = _HEADER.unpack(source.read(start, _HEADER.size).ljust(_HEADER.size))
         length, rows, checksum = _FIELDS.unpack(fields)
         size = _HEADER.size + max(length, rows)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from minimr.formats import sources, text
+from minimr.formats import delimited, sources, text
 from minimr.formats.base import Block, Fatal, InputError, Segment, Unreadable
 
 
@@ -22,4 +22,5 @@ def line_of(segment: Segment, offset: int) -> int:
 def close_streams() -> None:
     """Drop the open files and the landmarks that this process keeps from one split to the next."""
     sources.close_idle()
+    delimited.plan.cache_clear()
     text.known_lines.cache_clear()

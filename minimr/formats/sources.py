@@ -132,11 +132,13 @@ class Stream(Source):
 
     def __init__(self, file: File, decoding: Decoding | None) -> None:
         self._stored, self._decoding = Stored(file), decoding
-        self._rewind(0)
+        self._released = 0
+        self._rewind()
 
     def read(self, offset: int, count: int) -> bytes:
         if offset < self.earliest:
-            self._rewind(offset)
+            self._rewind()
+        self._released = min(self._released, offset + 1)
         while self._end < offset + count and self._end != self.size:
             self._advance()
         parts = []
@@ -168,7 +170,7 @@ class Stream(Source):
     def close(self) -> None:
         self._stored.close()
 
-    def _rewind(self, released: int) -> None:
+    def _rewind(self) -> None:
         # Short reads keep a library from buffering far ahead, which would spoil the estimate.
         self._raw = Cursor(self._stored, most=64 << 10)
         self._chunks = inflate(self._stored.file.label, self._raw)
@@ -176,7 +178,7 @@ class Stream(Source):
             self._chunks = self._decoding.transcode(self._chunks)
         self._held: deque[bytes] = deque()
         self.earliest = self._end = 0
-        self._released, self._seconds = released, 0.0
+        self._seconds = 0.0
 
     def _advance(self) -> None:
         began = time.perf_counter()
@@ -184,12 +186,12 @@ class Stream(Source):
             chunk = next(self._chunks, None)
         except BaseException as error:
             offset = self._end
-            self._rewind(0)  # A generator that has raised would look like the end of the file.
+            self._rewind()  # A generator that has raised would look like the end of the file.
             if isinstance(error, InputError | MemoryError) or not isinstance(error, Exception):
                 raise
             if isinstance(error, UnicodeError) and self._decoding:
                 raise Fatal(offset, self._decoding.complaint(f"the text ({error})")) from None
-            raise Fatal(offset, f"the archive is truncated or damaged: {error}") from None
+            raise Fatal(offset, f"the archive is truncated or damaged, at or after this line: {error}") from None
         self._seconds += time.perf_counter() - began
         if chunk is None:
             self.size = self._end

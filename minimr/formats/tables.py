@@ -1,10 +1,34 @@
-"""What the formats that use Arrow share."""
+"""What the formats with columns or Arrow batches share."""
 
 import functools
 from array import array
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from minimr.errors import UsageError
+
+_MOST_LISTED = 50
+
+
+def column_names(columns: Iterable[str] | None) -> tuple[str, ...] | None:
+    """Check a format's `columns`, and make them hashable."""
+    if columns is None:
+        return None
+    names = tuple(columns) if isinstance(columns, Iterable) and not isinstance(columns, str) else ()
+    if not names or not all(isinstance(name, str) for name in names) or len(set(names)) < len(names):
+        raise UsageError(f"columns must be a list of distinct names, such as ['id', 'price'], not {columns!r}")
+    return names
+
+
+def missing_columns(missing: Sequence[str], found: Sequence[str]) -> str:
+    return f"no column {listed(missing)}; found {listed(found)}"
+
+
+def listed(names: Sequence[str]) -> str:
+    """Names for a message, quoted so that nothing in them acts on a terminal."""
+    more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
+    return ", ".join(repr(name[:100]) for name in names[:_MOST_LISTED]) + more
 
 
 def byte_array(data: bytes, bounds: Iterable[int], text: bool = False) -> Any:
@@ -30,10 +54,8 @@ class Spread:
     def offsets(self, first: int, stop: int) -> list[int]:
         return [self.offset(row) for row in range(first, stop)]
 
-    def row(self, offset: int | None) -> int:
+    def row(self, offset: int) -> int:
         """The first row at or after an offset; `rows` if there is none."""
-        if offset is None:
-            return self.rows
         return min(max(-((self.start - offset) * self.rows // self.size), 0), self.rows)
 
 

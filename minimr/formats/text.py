@@ -4,6 +4,7 @@ Lines end as they do for `open()`: at LF, CRLF or a lone CR.
 """
 
 import bisect
+import codecs
 import functools
 import sys
 from collections.abc import Callable, Iterator
@@ -15,11 +16,6 @@ from minimr.formats.base import MB, RECORD_LIMIT, Block, Fatal, Segment, Unreada
 from minimr.formats.decoding import Decoding
 from minimr.formats.listing import File
 from minimr.formats.sources import Source, borrow
-
-
-def stop_of(segment: Segment) -> int:
-    """The segment's end as a number."""
-    return sys.maxsize if segment.hi is None else segment.hi
 
 
 def find(source: Source, marks: bytes, offset: int, stop: int) -> int:
@@ -39,18 +35,14 @@ def line_end(source: Source, offset: int) -> int:
         return source.size
     end = find(source, b"\n\r", offset, offset + RECORD_LIMIT + 1)
     if end - offset > RECORD_LIMIT:
-        raise too_long(offset)
+        raise Fatal(offset, f"the line is longer than the limit of {RECORD_LIMIT // MB} MB")
     return end + 1 + (source.read(end, 2) == b"\r\n")
-
-
-def too_long(offset: int) -> Fatal:
-    return Fatal(offset, f"the record is longer than the limit of {RECORD_LIMIT // MB} MB")
 
 
 def line_start(source: Source, decoding: Decoding, offset: int) -> int:
     """Where the first line that starts at or after `offset` does. A BOM belongs to no line."""
     source.release(offset)
-    bom = decoding.bom
+    bom = codecs.BOM_UTF8 if decoding.is_utf8 else b""
     if offset <= len(bom) and source.read(0, len(bom)) == bom:
         return len(bom)
     return line_end(source, offset - 1) if offset else 0
@@ -117,7 +109,7 @@ class Syntax:
 def line_blocks(segment: Segment, decoding: Decoding, syntax: Syntax, size: int) -> Iterator[Block | Unreadable]:
     """Read a segment of a file that has a record on each line."""
     with borrow(segment.file, decoding, segment.lo) as source:
-        for start, data in line_chunks(source, line_start(source, decoding, segment.lo), stop_of(segment), size):
+        for start, data in line_chunks(source, line_start(source, decoding, segment.lo), segment.stop, size):
             yield from syntax.blocks(source, start, data)
 
 
