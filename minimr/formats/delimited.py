@@ -18,6 +18,7 @@ from minimr.formats.sources import borrow, byte_extent
 from minimr.formats.tables import column_names, dicts
 from minimr.formats.text import Syntax, line_number
 
+_LEAST_BLOCK = 256 << 10  # Each call of Arrow's parser costs a hand-over between threads.
 _CR_TO_LF = bytes.maketrans(b"\r", b"\n")
 
 
@@ -58,11 +59,9 @@ class Csv:
         if (planned := plan(segment.file, self)) is None:
             return
         header, rows = planned
-        parser = _Parser(self._decoding, header, self.header)
-        parse = parser.batch if batched else parser.dicts if self.header else parser.lists
-        syntax = Syntax(parse, functools.partial(split_rows, delimiter=rows.delimiter), parser.is_empty)
+        syntax = _Parser(self._decoding, header, self.header).syntax(batched)
         with borrow(segment.file, self._decoding, rows.behind(segment.lo)[0]) as source:
-            for start, data in rows.chunks(source, segment.lo, segment.stop, block_size(batched)):
+            for start, data in rows.chunks(source, segment.lo, segment.stop, max(block_size(batched), _LEAST_BLOCK)):
                 yield from syntax.blocks(source, start, data)
 
     def line_of(self, file: File, offset: int) -> int:
@@ -88,14 +87,20 @@ class _Parser:
     header: Header
     named: bool
 
+    def syntax(self, batched: bool) -> Syntax:
+        rows = functools.partial(split_rows, delimiter=self.header.delimiter.encode())
+        if batched or self.named:
+            return Syntax(self.batch if batched else self.dicts, rows, lambda row: not self.table_rows(row))
+        return Syntax(self.lists, rows, lambda row: not self.lists(row))
+
     def lists(self, data: bytes) -> list[list[str]]:
         reader = csv.reader(io.StringIO(self.decoding.text(data), newline=""), delimiter=self.header.delimiter)
-        rows = list(filter(any, reader))
-        # A line of spaces is a value only where there is but one column.
-        return rows if self.header.width == 1 else [row for row in rows if len(row) > 1 or not row[0].isspace()]
+        return list(filter(any, reader))
 
-    def is_empty(self, row: bytes) -> bool:
-        return not self.lists(row)
+    def table_rows(self, data: bytes) -> list[list[str]]:
+        """The rows, less any line of spaces where there should be several fields."""
+        rows = self.lists(data)
+        return rows if self.header.width == 1 else [row for row in rows if len(row) > 1 or row[0].strip(" \t")]
 
     def dicts(self, data: bytes) -> list[dict[str, str]]:
         try:
@@ -116,7 +121,7 @@ class _Parser:
         return pa.RecordBatch.from_arrays(columns, self.header.names)
 
     def _columns(self, data: bytes) -> list[list[str]]:
-        rows, width = self.lists(data), self.header.width
+        rows, width = self.table_rows(data), self.header.width
         for row in rows:
             if len(row) != width:
                 model = "the header" if self.named else "the first row"

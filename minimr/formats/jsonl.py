@@ -11,7 +11,6 @@ from minimr.formats.base import Block, Extent, Segment, Unreadable, block_size
 from minimr.formats.decoding import Decoding
 from minimr.formats.listing import File
 from minimr.formats.sources import byte_extent
-from minimr.formats.tables import retyped
 from minimr.formats.text import Syntax, count_breaks, line_blocks, line_number
 
 _EXACT_IN_FLOATS = 2**53
@@ -76,27 +75,43 @@ def _batch(decoding: Decoding, data: bytes) -> Any:
 
 
 def _exact_batch(data: bytes) -> Any:
-    import pyarrow as pa
-
     # Arrow reads objects wherever they start and end, and would pass two on a line, or one over two.
     lines = count_breaks(data) + (not data.endswith((b"\n", b"\r")))
     if not _one_object_a_line(data, lines):
         data = b"\n".join(filter(None, map(bytes.strip, data.splitlines())))
         lines = count_breaks(data) + 1
-        if not _one_object_a_line(data, lines):
-            raise ValueError("it is not an object")
-    batch = _arrow_json(data)
-    if len(batch) != lines:
+    if not _one_object_a_line(data, lines) or len(batch := _without_dates(data)) != lines:
         raise ValueError("it is not one object")
-    # Arrow takes any string that looks like a date for one, and any int that is among floats or too big for a float.
-    kind = pa.struct(batch.schema)
-    if (plain := retyped(kind, lambda leaf: pa.string() if pa.types.is_timestamp(leaf) else leaf)) != kind:
-        batch = _arrow_json(data, pa.schema(plain))
+    # Arrow makes a float of any int that stands among floats, or has more than 64 bits.
     if huge := {number for column in batch.columns for number in _huge_floats(column)}:
         for digits in re.findall(rb"[:,\[]\s*(-?\d{16,})(?=\s*[,\]}])", data):
             if float(digits) in huge and float(digits) != int(digits):
                 raise ValueError(f"{int(digits)} would be rounded")
     return batch
+
+
+def _without_dates(data: bytes) -> Any:
+    """Parse, keeping as text the strings that Arrow would take for dates. The first line shows most of them."""
+    import pyarrow as pa
+
+    first = _arrow_json(data.partition(b"\n")[0]).schema
+    batch = _arrow_json(
+        data, pa.schema([(each.name, pa.string()) for each in first if pa.types.is_timestamp(each.type)])
+    )
+    found = pa.struct(batch.schema)
+    if (wanted := _dates_as_text(found)) != found:
+        batch = _arrow_json(data, pa.schema(wanted))
+    return batch.select(list(dict.fromkeys(first.names + batch.schema.names)))
+
+
+def _dates_as_text(kind: Any) -> Any:
+    import pyarrow as pa
+
+    if pa.types.is_struct(kind):
+        return pa.struct([(field.name, _dates_as_text(field.type)) for field in kind])
+    if pa.types.is_list(kind):
+        return pa.list_(_dates_as_text(kind.value_type))
+    return pa.string() if pa.types.is_timestamp(kind) else kind
 
 
 def _one_object_a_line(data: bytes, lines: int) -> bool:

@@ -154,6 +154,7 @@ def _remote(url: str) -> Iterator[File]:
     system, path = filesystem(url)
     # What surrounds the path, such as a host or a chained URL, must surround each file's path too.
     before, found, after = url.rpartition(path)
+    after = after.lstrip("/")
     try:
         infos = list(_remote_infos(system, path))
     except Exception as error:  # Each driver has errors of its own, for credentials and the network.

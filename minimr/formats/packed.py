@@ -55,14 +55,14 @@ def pairs(path: str | os.PathLike[str]) -> Iterator[tuple[Any, Any]]:
 
 @dataclass(frozen=True)
 class Packed:
-    """`map` gets each pair as it was yielded."""
+    """`map` gets each pair as it was yielded. A batch is the values: a list if they have no Arrow type."""
 
     def extent(self, file: File, large: bool) -> Extent:
         return Extent(file.size)
 
     def read(self, segment: Segment, batched: bool) -> Iterator[Block]:
         from minimr import pages
-        from minimr.columns import to_list
+        from minimr.columns import PICKLED, to_list
 
         with _open(segment.file) as source:
             for spread, length, checksum in _frames(source, segment.stop):
@@ -77,7 +77,7 @@ class Packed:
                 for first in range(lo, hi, step):
                     stop = min(first + step, hi)
                     yield Block(
-                        values[first:stop] if batched else to_list(values[first:stop]),
+                        values[first:stop] if batched and values.type != PICKLED else to_list(values[first:stop]),
                         spread.offset(first),
                         spread.offset(stop),
                         functools.partial(spread.offsets, first, stop),

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ from minimr.formats.base import Block, Extent, InputError, Segment, Unreadable, 
 from minimr.formats.compression import is_compressed
 from minimr.formats.listing import File
 from minimr.formats.sources import Cursor, Stored
-from minimr.formats.tables import Spread, column_names, dicts, missing_columns, retyped
+from minimr.formats.tables import Spread, column_names, dicts, missing_columns
 
 # Sizes on disk say little of sizes in memory where values repeat, so the rows are bounded too.
 _MOST_ROWS = 64 << 10
@@ -67,32 +67,10 @@ def parquet_blocks(
                 yield from blocks(first + at, batch.slice(at, step))
 
 
-def python_values(column: Any) -> list[Any]:
-    """A column as Python objects."""
-    import pyarrow as pa
-
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
-    if (coarse := retyped(column.type, _in_microseconds)) != column.type:
-        # Arrow turns nanoseconds into pandas objects, so leave them to it only where there are some to keep.
-        with suppress(pa.ArrowInvalid):
-            column = column.cast(coarse)
-    values: list[Any] = column.to_pylist()
-    return values
-
-
-def _in_microseconds(kind: Any) -> Any:
-    import pyarrow as pa
-
-    if getattr(kind, "unit", None) != "ns":
-        return kind
-    if pa.types.is_timestamp(kind):
-        return pa.timestamp("us", kind.tz)
-    return pa.duration("us") if pa.types.is_duration(kind) else pa.time64("us")
-
-
 def _dicts(batch: Any) -> list[dict[str, Any]]:
-    return dicts(batch.schema.names, [python_values(column) for column in batch.columns])
+    from minimr.formats.objects import objects
+
+    return dicts(batch.schema.names, [objects(column) for column in batch.columns])
 
 
 @contextmanager

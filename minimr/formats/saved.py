@@ -10,7 +10,7 @@ from minimr.formats.compression import inner_suffix
 from minimr.formats.decoding import Decoding
 from minimr.formats.jsonl import Jsonl, loads
 from minimr.formats.listing import File
-from minimr.formats.parquet import Parquet, parquet_blocks, python_values
+from minimr.formats.parquet import Parquet, parquet_blocks
 from minimr.formats.text import Syntax, line_blocks
 
 _COLUMNS = ("key", "value")
@@ -66,9 +66,6 @@ def _tuples(key: Any) -> Any:
 
 
 def _parquet_pairs(batch: Any) -> list[tuple[Any, Any]]:
-    keys, values = (_values(batch.column(name)) for name in _COLUMNS)
-    return list(zip(keys, values, strict=True))
+    from minimr.formats.objects import objects
 
-
-def _values(column: Any) -> list[Any]:
-    return python_values(column)
+    return list(zip(*(objects(batch.column(name), saved=True) for name in _COLUMNS), strict=True))

@@ -70,21 +70,3 @@ def _dict_maker(width: int) -> Callable[[Sequence[str], Iterable[tuple[Any, ...]
     keys, values = ("".join(f"{letter}{i}," for i in range(width)) for letter in "kv")
     display = ",".join(f"k{i}:v{i}" for i in range(width))
     return eval(f"lambda names, rows: [{{{display}}} for {keys} in [names] for {values} in rows]")  # type: ignore[no-any-return]
-
-
-def retyped(kind: Any, change: Callable[[Any], Any]) -> Any:
-    """An Arrow type with `change` applied to every type within it that is not a container."""
-    import pyarrow as pa
-
-    def inner(field: Any) -> Any:
-        return field.with_type(retyped(field.type, change))
-
-    if pa.types.is_struct(kind):
-        return pa.struct(map(inner, kind))
-    if pa.types.is_map(kind):
-        return pa.map_(inner(kind.key_field), inner(kind.item_field))
-    if pa.types.is_list(kind):
-        return pa.list_(inner(kind.value_field))
-    if pa.types.is_large_list(kind):
-        return pa.large_list(inner(kind.value_field))
-    return change(kind)
