@@ -57,7 +57,13 @@ def _install(new: str, target: Target, home: str, overwrite: bool) -> None:
 
 def _stage(parts: Sequence[Sequence[Piece]], paths: Sequence[str], encoding: Encoding, durable: bool) -> None:
     parts = [[piece for piece in pieces if piece.size] for pieces in parts]
-    _each(partial(_concatenate, encoding=encoding, durable=durable), parts, paths)
+    if encoding.format == "parquet":
+        from minimr.formats.output.parquet.splice import splice
+
+        _each(verify, list(chain.from_iterable(parts)))
+        _each(partial(_write, durable=durable), paths, splice([[piece.path for piece in pieces] for pieces in parts]))
+    else:
+        _each(partial(_concatenate, encoding=encoding, durable=durable), parts, paths)
 
 
 def _concatenate(pieces: Sequence[Piece], path: str, encoding: Encoding, durable: bool) -> None:
@@ -96,11 +102,12 @@ def _sync(path: str) -> None:
         os.close(descriptor)
 
 
-def _each(work: Callable[[Any, str], None], parts: Sequence[Any], paths: Sequence[str]) -> None:
-    if len(parts) == 1:
-        return work(parts[0], paths[0])
+def _each(work: Callable[..., None], *arguments: Sequence[Any]) -> None:
+    """As `map`, on threads where there is more than one call."""
+    if len(arguments[0]) <= 1:
+        list(map(work, *arguments))
+        return
     from concurrent.futures import ThreadPoolExecutor
 
     with ThreadPoolExecutor(_THREADS) as pool:
-        list(pool.map(work, parts, paths))
-    return None
+        list(pool.map(work, *arguments))

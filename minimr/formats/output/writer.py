@@ -1,7 +1,7 @@
 """Writing a piece: the part of the output that one attempt makes."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
@@ -31,9 +31,9 @@ class PieceWriter:
     """Writes columns of pairs to a new file. Leaving a `with` block releases the file, finished or not."""
 
     def __init__(self, path: str | os.PathLike[str], encoding: Encoding) -> None:
+        self._encode, self._flush = _encoder(encoding)
         with suppress(FileNotFoundError):
             os.unlink(path)  # an old piece may share its bytes with a published output
-        self._encoding = encoding
         self._file = open(path, "xb")  # noqa: SIM115
         self._digest = xxhash.xxh3_64()
         self._size = 0
@@ -41,11 +41,12 @@ class PieceWriter:
     def write(self, keys: Any, values: Any) -> None:
         """Adds pairs, given as two columns of one length."""
         if len(keys):
-            for chunk in self._encode(keys, values):
-                self._append(chunk)
+            for pairs in _slices(keys, values):
+                self._append(self._encode(*pairs))
 
     def close(self) -> Written:
         """Finishes the piece."""
+        self._append(self._flush())
         self._file.close()
         return Written(self._size, self._digest.intdigest())
 
@@ -56,20 +57,26 @@ class PieceWriter:
         with suppress(OSError):  # the piece is being given up; this must not hide why
             self._file.close()
 
-    def _encode(self, keys: Any, values: Any) -> Iterator[Any]:
-        if self._encoding.format == "packed":
-            from minimr.formats.packed import frame
+    def _append(self, chunks: Iterable[Any]) -> None:
+        for chunk in chunks:
+            self._size += self._file.write(chunk)
+            self._digest.update(chunk)
 
-            yield from (frame(*pairs) for pairs in _slices(keys, values))
-        else:
-            from minimr.formats.output.lines import lines
 
-            for pairs in _slices(keys, values):
-                yield _compress(lines(*pairs, self._encoding.format), self._encoding.compression)
+def _encoder(encoding: Encoding) -> tuple[Callable[[Any, Any], Iterable[Any]], Callable[[], Iterable[Any]]]:
+    """What turns two columns into chunks of bytes, and what gives the chunks that it has held back."""
+    if encoding.format == "parquet":
+        from minimr.formats.output.parquet.groups import GroupEncoder
 
-    def _append(self, chunk: Any) -> None:
-        self._size += self._file.write(chunk)
-        self._digest.update(chunk)
+        groups = GroupEncoder()
+        return groups.add, groups.flush
+    if encoding.format == "packed":
+        from minimr.formats.packed import frame
+
+        return lambda keys, values: [frame(keys, values)], list
+    from minimr.formats.output.lines import lines
+
+    return lambda keys, values: [_compress(lines(keys, values, encoding.format), encoding.compression)], list
 
 
 def _slices(keys: Any, values: Any) -> Iterator[tuple[Any, Any]]:
