@@ -11,7 +11,7 @@ from typing import Any
 from minimr.errors import UsageError
 from minimr.formats.base import Block, Extent, Segment, Unreadable, block_size
 from minimr.formats.decoding import Decoding
-from minimr.formats.header import Header, read_header
+from minimr.formats.header import NAME_THE_COLUMNS, Header, read_header
 from minimr.formats.listing import File
 from minimr.formats.quoting import Rows, split_rows
 from minimr.formats.sources import borrow, byte_extent
@@ -125,7 +125,8 @@ class _Parser:
         for row in rows:
             if len(row) != width:
                 model = "the header" if self.named else "the first row"
-                raise ValueError(f"the row has {len(row)} field{'s' * (len(row) > 1)}, but {model} has {width}")
+                hint = f"; {NAME_THE_COLUMNS}" if self.named and width == 1 else ""
+                raise ValueError(f"the row has {len(row)} field{'s' * (len(row) > 1)}, but {model} has {width}{hint}")
         return [[row[place] for row in rows] for place in self.header.places]
 
     def _arrow(self, data: bytes) -> list[Any]:

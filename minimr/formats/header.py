@@ -15,7 +15,8 @@ from minimr.formats.sources import Source
 from minimr.formats.tables import listed, missing_columns
 from minimr.formats.text import line_start
 
-DELIMITERS = ",\t;|"
+_DELIMITERS = ",\t;|"
+NAME_THE_COLUMNS = "Csv(columns=[...]) reads just the columns named, and finds their header below any title"
 _HEAD_ROWS, _HEAD_BYTES = 1000, 4 * MB
 _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _EXCEL_HINT = re.compile(rb"sep=([,\t;|])(?:\r\n?|\n)")
@@ -51,7 +52,7 @@ def read_header(
     if hint := _EXCEL_HINT.match(source.read(start, 8)):
         start, delimiter = start + hint.end(), delimiter or hint[1].decode()
     head = source.read(start, _HEAD_BYTES)
-    readings = [_rows(head, start, decoding, each) for each in delimiter or DELIMITERS]
+    readings = [_rows(head, start, decoding, each) for each in delimiter or _DELIMITERS]
     row = _having(readings, columns, decoding) if columns else _widest(readings)
     end = row.start + len(row.data) if row else start + len(head)
     if end - start == _HEAD_BYTES:
@@ -65,7 +66,7 @@ def read_header(
     names = tuple(columns or row.fields)
     places = tuple(_place(row, name) for name in columns) if columns else tuple(range(width))
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise Fatal(row.start, f"the header repeats {listed(repeated)}; choose among the others with columns=[...]")
+        raise Fatal(row.start, f"the header repeats {listed(repeated)}; {NAME_THE_COLUMNS}")
     return Header(row.delimiter, end, width, places, names)
 
 
@@ -90,7 +91,7 @@ def _widest(readings: list[Iterator[_Row]]) -> _Row | None:
     """The first row, read with the delimiter that gives it the most fields."""
     firsts = [next(rows, None) for rows in readings]
     # A row such as ";;" is empty to its own delimiter, and a field to all the others.
-    rows = [row for row in firsts if row and (len(row.fields) > 1 or row.fields[0].strip(DELIMITERS + ' "'))]
+    rows = [row for row in firsts if row and (len(row.fields) > 1 or row.fields[0].strip(_DELIMITERS + ' "'))]
     if not rows:
         return firsts[0]
     best, *others = sorted(rows, key=lambda row: -len(row.fields))

@@ -57,7 +57,8 @@ def _loads(line: str) -> Any:
     try:
         return json.loads(line)
     except json.JSONDecodeError as error:
-        raise ValueError(f"broken JSON at column {error.colno}: {error.msg.removesuffix(' at')}") from None
+        hint = "; Jsonl() needs a whole value on each line" if line.rstrip().endswith(("[", "{", ",")) else ""
+        raise ValueError(f"broken JSON at column {error.colno}: {error.msg.removesuffix(' at')}{hint}") from None
     except RecursionError:
         raise ValueError("the JSON is nested too deeply") from None
 

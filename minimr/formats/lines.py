@@ -34,20 +34,23 @@ class Lines:
 
     def read(self, segment: Segment, batched: bool) -> Iterator[Block | Unreadable]:
         syntax = Syntax(functools.partial(_array if batched else _list, self._decoding))
-        items = line_blocks(segment, self._decoding, syntax, block_size(batched))
-        return self._number(segment, items) if self.numbered else items
+        if self.numbered:
+            return self._numbered(segment, syntax, block_size(batched))
+        return line_blocks(segment, self._decoding, syntax, block_size(batched))
 
     def line_of(self, file: File, offset: int) -> int:
         return line_number(file, self._decoding, offset)
 
-    def _number(self, segment: Segment, items: Iterator[Block | Unreadable]) -> Iterator[Block | Unreadable]:
+    def _numbered(self, segment: Segment, syntax: Syntax, size: int) -> Iterator[Block | Unreadable]:
         file = segment.file
         self.line_of(file, segment.lo)  # Count on the way there: a stream could not go back for it.
         with borrow(file, self._decoding, segment.lo) as source:
             start = line_start(source, self._decoding, segment.lo)
+        if start >= segment.stop:
+            return
         number = self.line_of(file, start)
         known = known_lines(file, self._decoding)
-        for item in items:
+        for item in line_blocks(replace(segment, lo=start), self._decoding, syntax, size):
             if isinstance(item, Unreadable):
                 number += 1
                 yield item

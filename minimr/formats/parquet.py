@@ -1,6 +1,7 @@
 """Parquet files. Their rows are spread evenly over the file's size, so a split may start inside a row group."""
 
 import functools
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from minimr.formats.base import Block, Extent, InputError, Segment, Unreadable, 
 from minimr.formats.compression import is_compressed
 from minimr.formats.listing import File
 from minimr.formats.sources import Cursor, Stored
-from minimr.formats.tables import Spread, column_names, dicts, missing_columns
+from minimr.formats.tables import Spread, column_names, dicts, listed, missing_columns
 
 # Sizes on disk say little of sizes in memory where values repeat, so the rows are bounded too.
 _MOST_ROWS = 64 << 10
@@ -88,6 +89,8 @@ def _open(file: File, columns: Sequence[str] | None) -> Iterator[Any]:
             found = parquet.schema_arrow.names
             if missing := [name for name in columns or () if name not in found]:
                 raise InputError(f"{file.label}: {missing_columns(missing, found)}")
+            if repeated := [name for name, count in Counter(found).items() if count > 1 and name in (columns or found)]:
+                raise InputError(f"{file.label}: it has more than one column {listed(repeated)}")
             yield parquet
         except MemoryError:
             raise

@@ -57,7 +57,7 @@ def test_a_damaged_later_member_fails_naming_the_file(tmp_path, suffix):
 @pytest.mark.parametrize("stride", [1, 2])
 def test_splits_read_in_order_inflate_the_file_once(tmp_path, monkeypatch, format, stride):
     rows = b'"%s"\n' % (b"x" * 97) * 5000
-    path = write(tmp_path, "a.gz", gzip.compress(rows + b'"%s"\n' % (b"y" * 999_997) + rows))
+    path = write(tmp_path, "a.gz", gzip.compress(rows + b'"%s"\n' % (b"y" * 2_999_997) + rows))
     layout, starts, inflate = layout_of(path, format), [], sources.inflate
     monkeypatch.setattr(sources, "inflate", lambda *args: starts.append(1) or inflate(*args))
     segments = [segment for lo, hi, _ in layout.splits(150_000)[::stride] for segment in layout.segments(lo, hi)]

@@ -64,6 +64,11 @@ def test_a_value_that_python_cannot_hold_spoils_only_its_row(tmp_path):
     assert (first, bad.line, last) == ({"day": date(1970, 1, 1)}, 2, {"day": date(1970, 1, 2)})
 
 
+def test_columns_of_one_name_are_refused(tmp_path):
+    with pytest.raises(InputError, match="more than one column 'a'"):
+        records(saved(tmp_path, pa.table([[1], [2]], names=["a", "a"])), Parquet())
+
+
 def test_a_missing_column_lists_those_found(tmp_path):
     with pytest.raises(InputError, match=r"a\.parquet: no column 'c'; found 'a', 'b'"):
         records(saved(tmp_path, {"a": [1], "b": [2]}), Parquet(["a", "c"]))
