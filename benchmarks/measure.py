@@ -69,13 +69,13 @@ class _Watch(threading.Thread):
         self.failure: str | None = None
 
     def run(self) -> None:
-        deadline = time.monotonic() + self.timeout
-        pause = 0.02
-        while not self.failure and not self.done.wait(pause):
-            before = time.thread_time()
-            self.peak_bytes = max(self.peak_bytes, sum(map(_memory, self._tree())))
-            # The kernel walks every page to answer, so larger processes are asked less often.
-            pause = max(0.02, (time.thread_time() - before) / self.effort)
+        next_sample, deadline = 0.0, time.monotonic() + self.timeout
+        while not self.failure and not self.done.wait(0.02):
+            if time.monotonic() >= next_sample:
+                before = time.thread_time()
+                self.peak_bytes = max(self.peak_bytes, sum(map(_memory, self._tree())))
+                # The kernel walks every page to answer, so larger processes are asked less often.
+                next_sample = time.monotonic() + (time.thread_time() - before) / self.effort
             machine = psutil.virtual_memory()
             if time.monotonic() > deadline:
                 self.failure = f"over {self.timeout:g} s"

@@ -19,6 +19,7 @@ def start(task: Task) -> SparkContext:
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": "2g",
+        "spark.driver.extraJavaOptions": f'-Djava.io.tmpdir="{tempfile.gettempdir()}"',
         "spark.python.worker.memory": "4g",  # the default makes Python spill at 512 MB
         "spark.hadoop.fs.local.block.size": str(MAX_PARTITION),
         "spark.local.dir": tempfile.gettempdir(),
