@@ -21,6 +21,8 @@ def check_output(target: Target, inputs: Iterable[str], overwrite: bool) -> None
         if clash:
             raise UsageError(f"The output {target.path} would replace the input {clash}. Choose another output.")
         check_replaceable(target, overwrite)
+        if target.remote:
+            remote.probe(target)
     except OSError as error:
         raise UsageError(f"Cannot write the output {target.path}: {error}") from None
 

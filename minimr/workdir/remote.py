@@ -30,57 +30,70 @@ def input_within(target: Target, inputs: Iterable[str]) -> str | None:
 def contents(target: Target) -> list[str] | None:
     """The names of the files in a folder; none for a file; None if there is no output."""
     with _connect(target, UsageError) as (store, path):
-        if store.isfile(path):
-            return []
-        names = _names(store, path)
+        is_file = store.isfile(path)
+        names = [] if is_file else _names(store, path)
+    if (names and target.single) or (is_file and not target.single):
+        raise UsageError(f"The output {target.path} already exists as a {'file' if is_file else 'folder'}.")
+    if is_file:
+        return []
     if f"{_UPLOAD}/{MARKER}" in names and MARKER not in names:  # a run died while it moved its parts in
         names = [name for name in names if not PART.fullmatch(name)]
     return [name for name in names if not name.startswith(f"{_UPLOAD}/")] or None
+
+
+def probe(target: Target) -> None:
+    """Writes and removes an empty file, so that a missing bucket or permission shows before the job, not after."""
+    with _connect(target, UsageError) as (store, path):
+        name = _beside(path) + "-probe" if target.single else f"{path}/{_UPLOAD}/probe"
+        store.put_file(os.devnull, name)
+        store.rm_file(name)
 
 
 def upload(new: str, target: Target, check: Callable[[], object]) -> None:
     """Copies a local file or folder to the target. `check` may still object just before anything is replaced."""
     with _connect(target, JobError) as (store, path):
         if target.single:
-            parent, name = posixpath.split(path)
-            hidden = posixpath.join(parent, f"{_UPLOAD}-{name}")
-            _send(store, {new: hidden}, check)
-            if store.isdir(path):
-                store.rm(path, recursive=True)
-            _move(store, hidden, path)
+            _send(store, {new: _beside(path)}, check)
+            _move(store, _beside(path), path)
             return
-        parts = sorted(set(os.listdir(new)) - {MARKER})
-        if store.isfile(path):  # it cannot have a folder under it
-            check()
-            store.rm_file(path)
-        _send(store, {os.path.join(new, name): f"{path}/{_UPLOAD}/{name}" for name in parts}, check)
-        store.pipe_file(f"{path}/{_UPLOAD}/{MARKER}", b"")
-        fresh = {f"{_UPLOAD}/{name}" for name in [*parts, MARKER]}
-        for name in sorted(set(_names(store, path)) - fresh, key=lambda name: name != MARKER):
+        names = [*sorted(set(os.listdir(new)) - {MARKER}), MARKER]
+        _send(store, {os.path.join(new, name): f"{path}/{_UPLOAD}/{name}" for name in names[:-1]}, check)
+        store.pipe_file(f"{path}/{_UPLOAD}/{MARKER}", b"")  # from here on, parts without a marker are known as ours
+        stale = set(_names(store, path)) - {f"{_UPLOAD}/{name}" for name in names}
+        for name in sorted(stale, key=lambda name: name != MARKER):
             store.rm_file(f"{path}/{name}")
-        for name in [*parts, MARKER]:
+        for name in names:
             _move(store, f"{path}/{_UPLOAD}/{name}", f"{path}/{name}")
         if store.isdir(f"{path}/{_UPLOAD}"):
             store.rmdir(f"{path}/{_UPLOAD}")
 
 
+def _beside(path: str) -> str:
+    parent, name = posixpath.split(path)
+    return posixpath.join(parent, f"{_UPLOAD}-{name}")
+
+
 def _send(store: Any, files: dict[str, str], check: Callable[[], object]) -> None:
     """Uploads all the files, or leaves none."""
+    sent = []
     try:
         for source, destination in files.items():
             store.put_file(source, destination)
+            sent.append(destination)
         check()
     except BaseException:
-        for destination in files.values():
+        for destination in sent:
             with suppress(Exception):
                 store.rm_file(destination)
         raise
 
 
 def _move(store: Any, source: str, destination: str) -> None:
-    """As `mv`, which would take brackets and stars in the names for a pattern."""
-    store.cp_file(source, destination)
-    store.rm_file(source)
+    if store.async_impl:  # an object store, whose `mv` would take brackets and stars in a name for a pattern
+        store.cp_file(source, destination)
+        store.rm_file(source)
+    else:
+        store.mv(source, destination)
 
 
 def _names(store: Any, path: str) -> list[str]:

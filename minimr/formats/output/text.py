@@ -3,6 +3,7 @@
 import json
 import re
 from datetime import date, time, timedelta
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -15,7 +16,8 @@ FORMULA_LEADS = "=+-@\t\r"
 _NUMBER = re.compile(r"[+-]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _SURROGATE_PAIR = re.compile("[\ud800-\udbff][\udc00-\udfff]")
 _JSON_SCALARS = frozenset({type(None), bool, int, float, str})
-_WORDS_AND_COUNTS = frozenset({str, int})
+_SIMPLE = _JSON_SCALARS - {float}
+_ARRAYS = frozenset({list, tuple})
 
 _dumps = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
@@ -42,8 +44,8 @@ def as_txt(value: Any) -> bytes:
 
 def as_fields(value: Any, format: str) -> list[bytes]:
     """The fields that a key or value takes in a row of tsv or csv."""
-    if type(value) is list and _WORDS_AND_COUNTS.issuperset(map(type, value)):  # spares postings a second walk
-        return [_quoted(_words_json(value), format)]
+    if _is_simple(value):
+        return [_quoted(_simple_json(value), format)]
     value = plain(value)
     if type(value) in SCALARS:
         return [_field(value, format)]
@@ -54,8 +56,8 @@ def as_fields(value: Any, format: str) -> list[bytes]:
 
 def as_json(value: Any) -> bytes:
     """A key or value as `json.dumps` writes it with `ensure_ascii=False`."""
-    if type(value) is list and _WORDS_AND_COUNTS.issuperset(map(type, value)):
-        return _words_json(value)
+    if _is_simple(value):
+        return _simple_json(value)
     return _json(plain(value))
 
 
@@ -101,12 +103,28 @@ def _seconds(span: timedelta) -> float:
     return span.total_seconds()
 
 
-def _words_json(items: list[str | int]) -> bytes:
-    """msgspec is many times as fast as `json`, and agrees with it on strings and ints."""
+def _is_simple(value: Any) -> bool:
+    """Whether this is a shallow list or dict, such as postings or counts, on which msgspec agrees with `json`."""
+    if type(value) is dict and {str}.issuperset(map(type, value)):
+        value = value.values()
+    elif type(value) is not list:
+        return False
+    for _ in range(3):
+        if _SIMPLE.issuperset(map(type, value)):
+            return True
+        nested = [item for item in value if type(item) not in _SIMPLE]
+        if not _ARRAYS.issuperset(map(type, nested)):
+            break
+        value = list(chain.from_iterable(nested))
+    return False
+
+
+def _simple_json(value: Any) -> bytes:
+    """As `_json`, several times as fast."""
     try:
-        return msgspec.json.format(msgspec.json.encode(items), indent=0)
+        return msgspec.json.format(msgspec.json.encode(value), indent=0)
     except UnicodeEncodeError:
-        return _json(items)
+        return _json(value)
 
 
 def _json(value: Any) -> bytes:
