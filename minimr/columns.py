@@ -116,7 +116,7 @@ def tuples(fields: Sequence[Column]) -> Column:
 
 
 def holds_tuples(column: Column) -> bool:
-    return pa.types.is_struct(column.type) and column.type != PICKLED
+    return bool(pa.types.is_struct(column.type) and column.type != PICKLED)
 
 
 def only_type(items: Sequence[Any]) -> type | None:
@@ -155,7 +155,7 @@ def to_list(column: Column) -> list[Any]:
         return list(zip(*map(to_list, column.flatten()), strict=True))
     if column.type == pa.date32():
         return list(map(date.fromordinal, (unwrap(column.view(pa.int32())) + _EPOCH).tolist()))
-    values: list[Any] = (unwrap(column).tolist() if column.type in (pa.int64(), pa.float64()) else column.to_pylist())
+    values: list[Any] = unwrap(column).tolist() if column.type in (pa.int64(), pa.float64()) else column.to_pylist()
     return values
 
 

@@ -7,3 +7,7 @@ class JobError(Exception):
 
 class UsageError(JobError, ValueError):
     """A job was refused before any work began: wrong settings, inputs or output."""
+
+
+class Terminated(SystemExit):
+    """SIGTERM came. Unlike a `sys.exit` in the user's function, this is never taken for a bad record."""

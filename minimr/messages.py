@@ -12,6 +12,7 @@ Phase: TypeAlias = Literal["map", "merge", "reduce"]
 
 START, END = b"", b"\xff"  # below and above every encoded key
 PARTITION_BYTES = 4  # a partitioned key starts with its partition's number
+SMALLEST_PAGE = 64 << 10
 
 
 def partition_start(number: int) -> bytes:
@@ -34,7 +35,7 @@ class Mark(NamedTuple):
     size: int
 
 
-class Message(Struct, frozen=True, tag=True, omit_defaults=True):
+class Message(Struct, frozen=True):
     """Anything that is sent or journalled."""
 
 
@@ -61,6 +62,20 @@ class Piece(Message, frozen=True):
     size: int
     digest: int
     records: int
+
+
+class Shape(Message, frozen=True):
+    """How a step's runs are laid out."""
+
+    partitions: int  # 0 if the keys are only sorted
+    ranges: int  # about how many will be read from each run
+    samples: int  # keys to report from each run; 0 reports the size of each partition instead
+    buffer: int  # the weight of the rows that one worker may hold
+    fan_in: int  # the most runs that are read together
+
+    def page_weight(self, run_weight: int) -> int:
+        """A page of every run must fit in memory, and a range should not read much that is not its own."""
+        return max(SMALLEST_PAGE, min(self.buffer // self.fan_in, run_weight // self.ranges // 2))
 
 
 # From the master to a worker
@@ -90,7 +105,7 @@ class Progress(Message, frozen=True):
     attempt: int
     fraction: float
     pulse: int  # changes whenever anything moves
-    restart: float = 0.0  # the seconds that it would take another worker to go on from here
+    restart: float | None = None  # the seconds that another worker would need to get here; None before any record
 
 
 class Heartbeat(Message, frozen=True):
@@ -102,6 +117,7 @@ class Skipped(Message, frozen=True):
     """A bad record. A key travels as its pickle."""
 
     error: str
+    place: str  # in words
     path: str | None = None
     line: int | None = None
     key: bytes | None = None
@@ -172,6 +188,7 @@ class Died(Message, frozen=True):
     how: str  # "was killed by SIGSEGV"
     killed: bool = False  # from outside, so that no record is to blame
     trace: Trace | None = None
+    stack: str = ""  # the user's frames, if it could print them
 
 
 class NodeLost(Message, frozen=True):
@@ -180,11 +197,17 @@ class NodeLost(Message, frozen=True):
     node: str
 
 
+class Lost(Message, frozen=True):
+    """A committed file is missing or damaged."""
+
+    path: str
+
+
 class Tick(Message, frozen=True):
     """Time has passed."""
 
 
-Event: TypeAlias = Joined | Heartbeat | Done | Failed | Died | NodeLost | Tick
+Event: TypeAlias = Joined | Heartbeat | Done | Failed | Died | NodeLost | Lost | Tick
 
 
 # The journal's entries
@@ -198,10 +221,6 @@ class Commit(Message, frozen=True):
     hi: bytes
     outcome: Outcome
     reducer: int = 0
-
-
-class Lost(Message, frozen=True):
-    path: str
 
 
 Entry: TypeAlias = Commit | Lost

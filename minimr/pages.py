@@ -11,7 +11,7 @@ from minimr.columns import Column
 
 def pack(columns: Sequence[Column], compression: str | None = None) -> Any:
     """The columns as one buffer, in Arrow's stream format. Slices take only their own rows along."""
-    batch = pa.RecordBatch.from_arrays(columns, [""] * len(columns))
+    batch = pa.RecordBatch.from_arrays(list(columns), [""] * len(columns))
     sink = pa.BufferOutputStream()
     options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
     with pa.ipc.new_stream(sink, batch.schema, options=options) as writer:

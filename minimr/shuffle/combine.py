@@ -101,4 +101,6 @@ def _one_by_one(combine: Combine, values: Column, ids: NDArray[np.int32], heads:
 
 def _nan_wins(choose: Combine) -> Combine:
     """Python's `min` and `max` keep or drop a NaN according to its place, which splits would change."""
-    return lambda values: next((v for v in values if isinstance(v, float | np.floating) and v != v), None) or choose(values)
+    return lambda values: (
+        next((v for v in values if isinstance(v, float | np.floating) and v != v), None) or choose(values)
+    )

@@ -98,7 +98,8 @@ class Groups:
             values = np.array([0, self.values.nbytes])
         else:
             values = columns.offsets_of(columns.row_sizes(self.values))[self.bounds]
-        return values + columns.offsets_of(self.heads.weights() * np.diff(self.bounds))
+        weights: Ints = values + columns.offsets_of(self.heads.weights() * np.diff(self.bounds))
+        return weights
 
 
 class Grouper:

@@ -57,7 +57,7 @@ class Rows:
     def weights(self) -> Ints:
         """About what each row adds to `weight`."""
         filled = (column for column in self.columns if column.type != pa.null())
-        return sum(map(columns.row_sizes, filled), np.int64(ROW_OVERHEAD))  # type: ignore[return-value]
+        return sum(map(columns.row_sizes, filled), np.full(len(self), ROW_OVERHEAD))
 
     def positions(self) -> Column:
         """The sort keys without their `order_by` part: what groups are formed by, and ranges are cut at."""

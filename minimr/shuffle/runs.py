@@ -125,4 +125,6 @@ class RunWriter:
         index = pages.pack([columns.binary(self._firsts), columns.binary(self._lasts), *numbers])
         at = self._file.tell()
         self._file.write(index)
-        return Run(self._path, self._store.node, at + len(index), at, pages.checksum(index), self._records, self._weight)
+        return Run(
+            self._path, self._store.node, at + len(index), at, pages.checksum(index), self._records, self._weight
+        )

@@ -4,11 +4,10 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
 from minimr import columns
-from minimr.messages import END, START, Mark, Run
+from minimr.messages import END, START, Mark, Run, Shape
 from minimr.shuffle.rows import Rows, concat
 from minimr.shuffle.runs import Fetch, RunWriter, Store, count_below, pages_between, read
 from minimr.shuffle.sorting import arrange
-from minimr.shuffle.spiller import Shape
 
 _WINDOW = 24 << 20  # larger windows only miss the cache more
 

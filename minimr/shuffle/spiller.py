@@ -3,16 +3,15 @@
 import operator
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import xxhash
 
 from minimr import columns
 from minimr.columns import Column, Ints, to_list, wrap
-from minimr.messages import Mark, Run, partition_start
+from minimr.messages import Mark, Run, Shape, partition_start
 from minimr.shuffle.combine import Combine, KeyedError, fold
 from minimr.shuffle.keys import KeyEncoder, fixed, join
 from minimr.shuffle.rows import Rows, concat
@@ -21,22 +20,6 @@ from minimr.shuffle.sorting import arrange
 
 _FOLD_WEIGHT = 48 << 20  # rows are combined while they, and the table of their keys, are still in the cache
 _SAMPLE_BYTES = 200
-_SMALLEST_PAGE = 32 << 10
-
-
-@dataclass(frozen=True)
-class Shape:
-    """How a step's runs are laid out."""
-
-    partitions: int  # 0 if the keys are only sorted
-    ranges: int  # about how many will be read from each run
-    samples: int  # keys to report from each run; 0 reports the size of each partition instead
-    buffer: int  # the weight of the rows that one worker may hold
-    fan_in: int
-
-    def page_weight(self, run_weight: int) -> int:
-        """Small enough for a page of every run to fit in memory, and for a range not to read much that is not its own."""
-        return max(_SMALLEST_PAGE, min(self.buffer // self.fan_in // 2, run_weight // self.ranges // 2))
 
 
 class Spiller:

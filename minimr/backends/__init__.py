@@ -1,0 +1,1 @@
+"""Where attempts run: in the calling process, in worker processes, or on a cluster."""

@@ -1,0 +1,163 @@
+"""A pool of worker processes on this machine, kept at its size."""
+
+import itertools
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from minimr.backends.base import Backend
+from minimr.backends.process import Briefing, Process, Rest
+from minimr.errors import JobError, UsageError
+from minimr.messages import Died, Done, Event, Failed, Heartbeat, Joined, Stop
+from minimr.settings import Settings
+from minimr.tasks.stage import Assignment, Code, Stage
+
+_FAILED_STARTS = 3  # for each worker, in a row
+
+
+@dataclass
+class _Member:
+    process: Process
+    heard: float
+    joined: Joined | None = None
+    busy: bool = False
+    briefing: Briefing | None = None  # what it has been sent
+    stage: Stage | None = None
+
+
+class Processes(Backend):
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._numbers = itertools.count()
+        self._inbox: SimpleQueue[Any] = SimpleQueue()
+        self._members: dict[int, _Member] = {}
+        self._dying: dict[int, Process] = {}
+        self._in_use = threading.Lock()
+        self._closed = False
+        self._failed_starts = 0
+        self._joins: list[Event] = []
+        self._fill()
+
+    @contextmanager
+    def job(self, code: Sequence[Code], settings: Settings) -> Iterator[None]:
+        from minimr import shipping
+
+        with self._in_use:
+            if self._closed:
+                raise UsageError("this pool of workers has been closed")
+            self._timeout = settings.heartbeat_timeout
+            heartbeat = min(max(0.02, self.size * 0.002), self._timeout / 5)
+            self._briefing = Briefing(shipping.pack(list(code)), heartbeat)
+            try:
+                yield
+            finally:
+                self._rest(job_over=True)
+
+    @contextmanager
+    def step(self, stage: Stage) -> Iterator[None]:
+        self._stage = stage
+        self._receive(0)
+        self._fill()
+        self._joins = [member.joined for member in self._members.values() if member.joined]
+        try:
+            yield
+        finally:
+            for number in [number for number, member in self._members.items() if member.busy]:
+                self.kill(number)
+            self._bury()
+            self._rest(job_over=False)
+
+    def start(self, worker: int, assignment: Assignment) -> None:
+        if member := self._members.get(worker):
+            if member.briefing is not self._briefing:
+                member.process.send(self._briefing)
+            if member.stage is not self._stage:
+                member.process.send(self._stage)
+            member.briefing, member.stage, member.busy, member.heard = (
+                self._briefing,
+                self._stage,
+                True,
+                time.monotonic(),
+            )
+            member.process.send(assignment)
+
+    def stop(self, stop: Stop) -> None:
+        if member := self._members.get(stop.worker):
+            member.process.send(stop)
+
+    def kill(self, worker: int) -> None:
+        if member := self._members.pop(worker, None):
+            member.process.kill(with_children=member.busy)
+            self._dying[worker] = member.process
+
+    def poll(self, timeout: float) -> list[Event]:
+        self._fill()
+        joins, self._joins = self._joins, []
+        return joins or [*self._receive(timeout), *self._probe()]
+
+    def close(self) -> None:
+        self._closed = True
+        for number in list(self._members):
+            self.kill(number)
+        self._bury()
+
+    def _fill(self) -> None:
+        while len(self._members) < self.size:
+            number = next(self._numbers)
+            try:
+                self._members[number] = _Member(Process(number, self._inbox.put), time.monotonic())
+            except OSError as error:
+                raise JobError(f"cannot start {self.size} worker processes: {error}") from None
+
+    def _bury(self) -> None:
+        while self._dying:
+            self._dying.popitem()[1].wait(5)
+
+    def _rest(self, job_over: bool) -> None:
+        for member in self._members.values():
+            if member.briefing:
+                member.process.send(Rest(job_over))
+                member.briefing = None if job_over else member.briefing
+
+    def _receive(self, timeout: float) -> list[Event]:
+        events = []
+        with suppress(Empty):
+            events.append(self._inbox.get(timeout=timeout))
+            while True:
+                events.append(self._inbox.get_nowait())
+        return [event for event in events if self._note(event)]
+
+    def _note(self, event: Any) -> bool:
+        """Keep track of a worker, and say whether the master should hear of this."""
+        member = self._members.get(event.worker)
+        if member is None:
+            return isinstance(event, Died) and self._dying.pop(event.worker, None) is not None
+        member.heard = time.monotonic()
+        match event:
+            case Joined():
+                member.joined, self._failed_starts = event, 0
+            case Done() | Failed():
+                member.busy = False
+            case Died():
+                del self._members[event.worker]
+                self._failed_starts += not (member.joined or event.killed)
+                if self._failed_starts > _FAILED_STARTS * self.size:
+                    self._failed_starts = 0
+                    raise JobError(f"worker processes cannot start: the last {event.how}")
+        return True
+
+    def _probe(self) -> Iterator[Event]:
+        """Vouch for the silent workers that the system says are alive. The master judges the others."""
+        now = time.monotonic()
+        for number, member in list(self._members.items()):
+            silence = now - member.heard
+            if (member.busy or not member.joined) and silence > min(0.5, self._timeout / 4):
+                if member.process.shows_life():
+                    member.heard = now
+                    yield Heartbeat(number)
+                elif not member.joined and silence > self._timeout:  # the master has never heard of it
+                    self.kill(number)

@@ -1,0 +1,93 @@
+"""`Job`: the user's functions, and the way to run them."""
+
+import copy
+import dataclasses
+import os
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self, TypeAlias, Unpack
+
+from minimr.driver import Step, run_job
+from minimr.errors import UsageError
+from minimr.formats import Format, Lines
+from minimr.pool import Workers
+from minimr.result import Result
+from minimr.settings import Options, Settings
+from minimr.userland import Batched
+
+Yielded: TypeAlias = Iterable[tuple[Any, Any]] | None
+_LINES = Lines()
+
+
+class Job:
+    """A map, and optionally a shuffle and a reduce.
+
+    - `map(key, value)` yields pairs; None passes records on.
+    - `reduce(key, values)` is called once for each key, with its values in input order, and yields pairs.
+    - `combine(values)` returns one value of the same kind, and must be associative.
+    - `order_by(value)` sorts each key's values.
+    - `partition(key, n)` chooses a key's part of the output.
+    """
+
+    def __init__(
+        self,
+        map: Callable[[Any, Any], Yielded] | None = None,
+        reduce: Callable[[Any, Sequence[Any]], Yielded] | None = None,
+        *,
+        combine: Callable[[Sequence[Any]], Any] | None = None,
+        format: Format = _LINES,
+        order_by: Callable[[Any], Any] | None = None,
+        partition: Callable[[Any, int], int] | None = None,
+    ) -> None:
+        self.steps: tuple[Step, ...] = (Step(map, reduce, combine, order_by, partition, format),)
+        _check(self.steps[0])
+
+    def then(self, other: "Job") -> Self:
+        """A job that feeds this one's pairs to the other's `map`."""
+        if not isinstance(other, Job):
+            raise UsageError(f"then() takes a minimr.Job, not {type(other).__name__}")
+        return self._with(self.steps + other.steps)
+
+    def with_decoding(self, encoding: str | None = None, errors: str | None = None) -> Self:
+        """This job, reading its input with another encoding or error handler."""
+        first, *rest = self.steps
+        format: Any = first.format
+        changes = {name: value for name, value in [("encoding", encoding), ("errors", errors)] if value is not None}
+        for name in changes:
+            if not hasattr(format, name):
+                raise UsageError(f"--{name} does not apply to the format {type(format).__name__}")
+        return self._with((first._replace(format=dataclasses.replace(format, **changes) if changes else format), *rest))
+
+    def run(self, inputs: Any, output: str | os.PathLike[str] | None = None, **settings: Unpack[Options]) -> Result:
+        """Run over files, folders, globs, URLs, `Pairs`, `Input`s or results, to a file, a folder or the result."""
+        checked = Settings.of(**settings)
+        pool = checked.workers.backend if isinstance(checked.workers, Workers) else None
+        return run_job(self.steps, inputs, output, checked, pool)
+
+    def _with(self, steps: tuple[Step, ...]) -> Self:
+        job = copy.copy(self)
+        job.steps = steps
+        return job
+
+
+def _check(step: Step) -> None:
+    for name in ("map", "reduce", "combine", "order_by", "partition"):
+        function = getattr(step, name)
+        if function is not None and not callable(function):
+            raise UsageError(f"{name} must be a function, not {type(function).__name__}")
+        if isinstance(function, Batched) and name != "map":
+            raise UsageError(f"only a map can be batched, not {name}")
+    if isinstance(step.format, type) or not isinstance(step.format, Format):
+        raise UsageError(f"format must be one such as minimr.Lines() or minimr.Csv(), not {step.format!r}")
+    if step.combine is len:
+        raise UsageError("combine=len would count partial counts. Yield 1 for each record, with combine=sum")
+    if any(step.combine is getattr(sys.modules.get(module), name, _check) for module, name in _AVERAGES):
+        raise UsageError(
+            "an average of averages is wrong, so it cannot be a combine. "
+            "Use it in reduce, or combine (total, count) pairs and divide in reduce"
+        )
+    if step.combine and step.order_by:
+        raise UsageError("order_by cannot go with combine, which leaves a single value for each key")
+
+
+_AVERAGES = [(module, name) for module in ("statistics", "numpy") for name in ("mean", "fmean", "median", "average")]

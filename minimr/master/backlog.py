@@ -1,0 +1,91 @@
+"""The work that waits for a worker, and the R reducers that reduce work is run as."""
+
+import heapq
+from collections import Counter, defaultdict, deque
+
+from minimr.master.work import Work
+from minimr.messages import Phase
+
+
+class Backlog:
+    """A reducer does one range at a time, on any worker. Work that has closed while it waited is passed over."""
+
+    def __init__(self, reducers: int) -> None:
+        self.open: Counter[Phase] = Counter()  # waiting or running
+        self._early: deque[Work] = deque()  # maps and merges
+        self._shared: deque[Work] = deque()
+        self._own: defaultdict[int, deque[Work]] = defaultdict(deque)
+        self._ready: dict[int, None] = {}  # free reducers that have work of their own, in turn
+        self._busy: set[int] = set()
+        self._loads = [0.0] * reducers
+        self._free = [(0.0, reducer) for reducer in range(reducers)]  # a heap, with some entries out of date
+
+    @property
+    def reducing(self) -> bool:
+        return not (self.open["map"] or self.open["merge"])
+
+    @property
+    def free_reducers(self) -> int:
+        return len(self._loads) - len(self._busy)
+
+    def add(self, work: Work, *, first: bool = False) -> None:
+        self.open[work.phase] += 1
+        self._queue(work, first)
+
+    def retry(self, work: Work) -> None:
+        self._vacate(work, 0.0)
+        self._queue(work, first=True)
+
+    def close(self, work: Work, seconds: float = 0.0) -> None:
+        work.open = False
+        self.open[work.phase] -= 1
+        self._vacate(work, seconds)
+
+    def waiting_reduces(self) -> list[Work]:
+        return [work for queue in (self._shared, *self._own.values()) for work in queue if work.open]
+
+    def take(self) -> Work | None:
+        """The next work that can start. Reduces wait while any map or merge is open."""
+        if (work := _next_open(self._early)) or not self.reducing:
+            return work
+        while self._ready:
+            reducer = next(iter(self._ready))
+            del self._ready[reducer]
+            if reducer not in self._busy and (work := _next_open(self._own[reducer])):
+                return self._occupy(work, reducer)
+        if self.free_reducers and (work := _next_open(self._shared)):
+            load, reducer = heapq.heappop(self._free)
+            while reducer in self._busy or load != self._loads[reducer]:
+                load, reducer = heapq.heappop(self._free)
+            return self._occupy(work, reducer)
+        return None
+
+    def _queue(self, work: Work, first: bool) -> None:
+        if work.phase != "reduce":
+            queue = self._early
+        elif work.reducer is None:
+            queue = self._shared
+        else:
+            queue, self._ready[work.reducer] = self._own[work.reducer], None
+        queue.insert(0 if first else len(queue), work)
+
+    def _occupy(self, work: Work, reducer: int) -> Work:
+        work.slot = reducer
+        self._busy.add(reducer)
+        return work
+
+    def _vacate(self, work: Work, seconds: float) -> None:
+        if (reducer := work.slot) in self._busy:
+            work.slot = None
+            self._busy.remove(reducer)
+            self._loads[reducer] += seconds
+            heapq.heappush(self._free, (self._loads[reducer], reducer))
+            if self._own.get(reducer):
+                self._ready[reducer] = None
+
+
+def _next_open(queue: deque[Work]) -> Work | None:
+    while queue:
+        if (work := queue.popleft()).open:
+            return work
+    return None
