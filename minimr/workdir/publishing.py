@@ -1,5 +1,6 @@
 """From committed pieces to an output that appears whole or not at all."""
 
+import errno
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -87,8 +88,13 @@ def _link(source: str, path: str) -> bool:
 
 def _write(path: str, chunks: Iterable[Any], durable: bool) -> None:
     with open(path, "xb") as file:
+        waiting = 0
         for chunk in chunks:
-            file.write(chunk)
+            waiting += file.write(chunk)
+            if durable and waiting >= _WRITE_BACK_BYTES and hasattr(os, "posix_fadvise"):
+                # Linux starts writing these pages out now, which leaves the sync little to wait for.
+                os.posix_fadvise(file.fileno(), file.tell() - waiting, waiting, os.POSIX_FADV_DONTNEED)
+                waiting = 0
         if durable:
             file.flush()
             os.fsync(file)
@@ -98,6 +104,9 @@ def _sync(path: str) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
+    except OSError as error:
+        if error.errno != errno.EINVAL:  # some network file systems have no way to sync a folder
+            raise
     finally:
         os.close(descriptor)
 

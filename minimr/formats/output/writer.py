@@ -11,7 +11,6 @@ import xxhash
 from minimr.formats.output.target import Encoding
 
 _SLICE_BYTES, _SLICE_ROWS = 1 << 18, 1 << 14  # formatting takes a few times a slice's size
-_WRITE_BACK_BYTES = 1 << 22
 
 # What a file with no pairs holds: tools refuse a compressed file of no bytes.
 EMPTY = {

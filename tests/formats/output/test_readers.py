@@ -9,6 +9,8 @@ import duckdb
 import pandas as pd
 import pytest
 
+import minimr
+
 DOCS = Path(__file__).parents[3] / "docs" / "outputs.md"
 WORDS = [
     "\ufeffbom",
@@ -77,3 +79,10 @@ def test_pandas_reads_every_gzip_member_and_a_folder_of_parquet(save):
     pieces = [[[("a", 1)]], [[("b", 2)]]]
     assert pd.read_csv(save("out.csv.gz", pieces), header=None).values.tolist() == [["a", 1], ["b", 2]]
     assert pd.read_parquet(save("out", [], pieces, output_format="parquet")).values.tolist() == [["a", 1], ["b", 2]]
+
+
+@pytest.mark.parametrize("output_format", ["jsonl.zst", "parquet"])
+def test_saved_reads_the_pairs_back(save, output_format):
+    pairs = [(("a", (1, None)), {"x": [1.5]}), (("b", (2, "c")), {"y": []}), (("c", (3, None)), None)]
+    folder = save("out", [[pairs[:1]], [pairs[1:2]]], [], [[pairs[2:]]], output_format=output_format)
+    assert list(minimr.Job(format=minimr.Saved()).run(folder, workers=0)) == pairs
