@@ -10,6 +10,7 @@ A class that is born in a worker has no token that other processes know, so it t
 import functools
 import io
 import itertools
+import marshal
 import pickle
 import sys
 import threading
@@ -17,7 +18,7 @@ import weakref
 from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
 from importlib.machinery import ModuleSpec
-from types import FunctionType, ModuleType, SimpleNamespace
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 import cloudpickle
@@ -165,6 +166,8 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return imported, self._per_process[id(obj)]
         if kind is FunctionType and not by_name(obj):
             return self._dynamic_function_reduce(obj)
+        if kind is CodeType:  # Cloudpickle drops the file's name, which tracebacks need.
+            return marshal.loads, (marshal.dumps(obj, 2),)
         if kind is CachedFunction and not by_name(obj):
             return _cached, (obj.__wrapped__, obj.cache_parameters())
         if kind is functools.cached_property:

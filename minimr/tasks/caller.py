@@ -13,13 +13,13 @@ from minimr.shuffle.codec import BadKey
 from minimr.tasks.batch import Batch
 from minimr.tasks.batched import as_columns
 from minimr.tasks.collector import Collector, Sink, pairs_in
+from minimr.tasks.cuts import pieces_of_rest
 from minimr.tasks.faults import USER_ERRORS, BadPair, Fault, explain, is_unavoidable
 from minimr.tasks.guard import Guard
 from minimr.tasks.meter import Meter
 from minimr.userland import Batched
 
 _FLUSH_AFTER = 1 << 20  # of input, so that large values are not left to pile up
-_SHORTEST_PIECE = 0.05  # seconds
 
 
 class Caller:
@@ -45,7 +45,7 @@ class Caller:
                 # If only the latest records were slow, the wait for the stop shows it.
                 pace = max((ended - began) / taken, ended - self._meter.asked_at if self._meter.pieces else 0)
             if taken < len(batch):
-                rest = _pieces_of_rest(batch, taken, self._meter.pieces, pace)
+                rest = pieces_of_rest(batch, taken, self._meter.pieces, pace)
                 break
             if self.done - self._flushed > _FLUSH_AFTER:
                 self.flush()
@@ -119,18 +119,3 @@ def _fault(error: BaseException, batch: Batch, index: int, count: int = 1) -> Ba
     if isinstance(error, BadPair | BadKey):
         return Fault("fatal", f"{headline} {error}")
     return Fault("raised", f"{headline}\n{explain(error)}", batch.position(index) if count == 1 else None)
-
-
-def _pieces_of_rest(batch: Batch, index: int, count: int, pace: float) -> tuple[Mark, ...]:
-    """Equal pieces; but where records are slow, short pieces first, since the slowness may be only here.
-
-    Each round of `count` pieces is four times as long as the one before, so there are few.
-    """
-    marks: list[Mark] = []
-    left = batch.total - batch.done(index)
-    step = max(1, int(_SHORTEST_PIECE / max(pace, 1e-9)))
-    while index + step < len(batch) and (size := batch.done(index + step) - batch.done(index)) < left / count / 2:
-        marks.append(Mark(batch.position(index), round(size)))
-        index += step
-        step *= 1 if len(marks) % count else 4
-    return (*marks, *batch.divide(index, count))

@@ -15,6 +15,7 @@ from minimr.shuffle.combine import Combine
 from minimr.shuffle.groups import Grouper, Groups, Spool
 from minimr.shuffle.scan import Scan
 from minimr.tasks.batch import Batch
+from minimr.tasks.cuts import even
 from minimr.tasks.faults import Place, brief
 from minimr.tasks.meter import Meter
 
@@ -67,7 +68,7 @@ class ReduceBatch(Batch):
         rows = np.unique(weights[:-1].searchsorted(np.linspace(weights[0], weights[-1], 8 * count), "right") - 1)
         sizes = np.diff(weights[rows], append=weights[-1]).tolist()
         here = [Mark(self.position(index + row), size) for row, size in zip(rows.tolist(), sizes, strict=True)]
-        return _even(here + sorted(self._owner.scan.marks()), count)
+        return even(here + sorted(self._owner.scan.marks()), count)
 
     def columns(self) -> Iterator[tuple[list[Any] | Column, Column]]:
         keys, values = self.groups.heads.keys(), self.groups.values
@@ -115,17 +116,3 @@ class Reducer:
                 label = brief(batch.place(index).key)
                 self.costly.append(KeyCost(batch.position(index), label, int(sizes[index]), size, float(cost)))
         self.costly = heapq.nlargest(_COSTLY_KEYS, self.costly, key=lambda key: key.seconds)
-
-
-def _even(marks: list[Mark], count: int) -> list[Mark]:
-    """Fine marks gathered into about so many pieces of one size."""
-    share = sum(mark.size for mark in marks) / count
-    pieces = [marks[0]]
-    highest, before = marks[0].position, marks[0].size
-    for position, size in marks[1:]:
-        if position > highest and before + size / 2 > share * len(pieces) and len(pieces) < count:
-            pieces.append(Mark(position, size))
-        else:
-            pieces[-1] = Mark(pieces[-1].position, pieces[-1].size + size)
-        highest, before = max(highest, position), before + size
-    return pieces
