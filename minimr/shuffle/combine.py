@@ -1,6 +1,7 @@
 """Combining: from many rows to one for each key."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from minimr import columns
 from minimr.columns import Column, to_list, unwrap, wrap
 from minimr.shuffle.rows import Rows, with_like_originals
-from minimr.shuffle.sorting import arrange_numbers, number
+from minimr.shuffle.sorting import arrange, arrange_numbers, number
 
 Combine: TypeAlias = Callable[[Sequence[Any]], Any]
 
@@ -26,19 +27,28 @@ class KeyedError(Exception):
         self.function, self.key = function, key
 
 
-def fold(chunks: Sequence[Rows], combine: Combine, *, final: bool = False) -> Rows:
-    """One row for each key, in order of appearance. A lone value is combined only in the final fold."""
+def fold(chunks: Sequence[Rows], combine: Combine) -> Rows:
+    """One row for each key, by hashing: the quick way while the table of keys fits the cache."""
     chunks = with_like_originals(chunks)
     distinct, ids = number(pa.chunked_array([chunk.sort_keys for chunk in chunks]))
     nothing = originals = columns.nothing(len(distinct))
     if chunks[0].originals.type != pa.null():
         originals = columns.concat([chunk.originals for chunk in chunks]).take(wrap(_firsts(ids, len(distinct))))
     heads = Rows(distinct, nothing, originals, nothing, chunks[0].partitioned)
-    values = columns.concat([chunk.values for chunk in chunks])
-    combined = _vectorised(combine, values, ids, len(distinct))
-    if combined is None:
-        combined = _one_by_one(combine, values, ids, heads, final)
-    return Rows(distinct, combined, originals, nothing, heads.partitioned)
+    return _combined(heads, columns.concat([chunk.values for chunk in chunks]), ids, combine, final=False)
+
+
+def fold_sorted(rows: Rows, combine: Combine, *, final: bool = False) -> Rows:
+    """One row for each key, in order. A lone value is combined only in the final fold."""
+    order, bounds = arrange(rows.sort_keys)
+    heads = rows.without_values().take(order[bounds[:-1]])
+    ids = np.repeat(np.arange(len(heads), dtype=np.int32), np.diff(bounds))
+    return _combined(heads, rows.values.take(wrap(order)), ids, combine, final)
+
+
+def _combined(heads: Rows, values: Column, ids: NDArray[np.int32], combine: Combine, final: bool) -> Rows:
+    totals = _vectorised(combine, values, ids, len(heads))
+    return replace(heads, values=_one_by_one(combine, values, ids, heads, final) if totals is None else totals)
 
 
 def is_builtin(combine: Combine) -> bool:

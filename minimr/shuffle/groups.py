@@ -11,14 +11,13 @@ from typing import Any, Self
 from weakref import finalize
 
 import numpy as np
-import pyarrow.compute as pc
 
 from minimr import columns, pages
-from minimr.columns import Column, Ints, to_list, unwrap, wrap
-from minimr.shuffle.combine import Combine, fold
+from minimr.columns import Column, Ints, to_list, wrap
+from minimr.shuffle.combine import Combine, fold_sorted
 from minimr.shuffle.rows import ROW_OVERHEAD, Rows, concat
 from minimr.shuffle.scan import Scan
-from minimr.shuffle.sorting import arrange
+from minimr.shuffle.sorting import arrange, bounds_of
 
 _SPOOL_PAGE = 1 << 20
 
@@ -129,14 +128,15 @@ class Grouper:
             yield self._held
 
     def _group(self, window: list[Rows]) -> Groups:
-        rows = fold(window, self._combine, final=True) if self._combine else concat(window)
+        rows = concat(window)
         window.clear()
+        if self._combine:
+            rows = fold_sorted(rows, self._combine, final=True)
+            return Groups(rows.without_values(), np.arange(len(rows) + 1), rows.values)
         order, bounds = arrange(rows.sort_keys)
-        values, rows = rows.values.take(wrap(order)), replace(rows, values=columns.nothing(len(rows)))
-        if not rows.ordered:
-            return Groups(rows.take(order[bounds[:-1]]), bounds, values)
-        positions = rows.positions().take(wrap(order))
-        bounds = np.flatnonzero(np.concatenate([[True], unwrap(pc.not_equal(positions[1:], positions[:-1])), [True]]))
+        values, rows = rows.values.take(wrap(order)), rows.without_values()
+        if rows.ordered:
+            bounds = bounds_of(rows.positions().take(wrap(order)))
         return Groups(rows.take(order[bounds[:-1]]), bounds, values)
 
     def _lengthen(self, held: Groups, more: Groups) -> Groups:

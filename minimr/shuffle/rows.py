@@ -37,6 +37,9 @@ class Rows:
         taken = (columns.nothing(len(rows)) if c.type == pa.null() else c.take(index) for c in self.columns)
         return type(self)(*taken, self.partitioned)  # type: ignore[call-arg]
 
+    def without_values(self) -> Self:
+        return replace(self, values=columns.nothing(len(self)))
+
     @property
     def columns(self) -> tuple[Column, Column, Column, Column]:
         return self.sort_keys, self.values, self.originals, self.suffixes

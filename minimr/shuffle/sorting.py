@@ -44,6 +44,11 @@ def arrange_numbers(ids: NDArray[np.integer]) -> tuple[Ints, Ints]:
     return packed, offsets_of(np.bincount(ids))
 
 
+def bounds_of(sorted_keys: Column) -> Ints:
+    """The bounds of the groups of equal keys."""
+    return np.flatnonzero(np.concatenate([[True], unwrap(pc.not_equal(sorted_keys[1:], sorted_keys[:-1])), [True]]))
+
+
 def _repetitive(keys: Column) -> bool:
     """Whether it pays to hash the keys and sort only the distinct ones."""
     if len(keys) < 8 * _PROBE:

@@ -12,11 +12,11 @@ import xxhash
 from minimr import columns
 from minimr.columns import Column, Ints, to_list, wrap
 from minimr.messages import Mark, Run, Shape, partition_start
-from minimr.shuffle.combine import Combine, KeyedError, fold
+from minimr.shuffle.combine import Combine, KeyedError, fold, fold_sorted
 from minimr.shuffle.keys import KeyEncoder, fixed, join
 from minimr.shuffle.rows import Rows, concat
 from minimr.shuffle.runs import RunWriter, Store
-from minimr.shuffle.sorting import arrange
+from minimr.shuffle.sorting import arrange, arrange_numbers, bounds_of
 
 _FOLD_WEIGHT = 48 << 20  # rows are combined while they, and the table of their keys, are still in the cache
 _SAMPLE_BYTES = 200
@@ -63,10 +63,10 @@ class Spiller:
         return weight
 
     def finish(self) -> None:
-        if self._held and self._fresh:
+        if self._fresh and self._folding:
             self._settle()
         if self._held or self._fresh:
-            self._spill(self._gather())
+            self._spill(self._sorted())
 
     def _settle(self) -> None:
         fresh, weight = self._fresh, self._fresh_weight
@@ -78,45 +78,43 @@ class Spiller:
         self._fresh, self._fresh_weight = [], 0
 
     def _make_room(self) -> None:
-        before, held = self._held_weight, [self._gather()]
-        self._folding = held[0].weight < 0.8 * before
-        if held[0].weight < self._shape.buffer // 3:
-            self._held, self._held_weight = held, held[0].weight
+        before, rows = self._held_weight, self._sorted()
+        self._folding = rows.weight < 0.8 * before
+        if rows.weight < self._shape.buffer // 3:
+            self._held, self._held_weight = [rows], rows.weight
         else:
-            self._spill(held.pop())  # no reference stays here, so each stage frees the one before
+            self._spill(rows)
 
-    def _gather(self) -> Rows:
-        chunks = self._held + self._fresh
+    def _sorted(self) -> Rows:
+        rows = concat(self._held + self._fresh)
         self._held, self._fresh, self._held_weight, self._fresh_weight = [], [], 0, 0
-        return fold(chunks, self._combine) if self._combine else concat(chunks)
+        return fold_sorted(rows, self._combine) if self._combine else rows.take(arrange(rows.sort_keys)[0])
 
     def _spill(self, rows: Rows) -> None:
-        order, bounds = arrange(rows.sort_keys)
         numbers = None
         if self._shape.partitions:
-            order, numbers = self._by_partition(rows, order, bounds)
-        rows = rows.take(order)
-        if numbers is not None:
-            rows = replace(rows, sort_keys=join(fixed(numbers.astype(">u4")), rows.sort_keys), partitioned=True)
+            rows, numbers = self._partitioned(rows)
         weights = columns.offsets_of(rows.weights())
         with RunWriter(self._store, self._shape.page_weight(int(weights[-1]))) as writer:
             writer.write(rows, weights)
             self.runs.append(writer.finish())
         self._sample(rows, weights, numbers)
 
-    def _by_partition(self, rows: Rows, order: Ints, bounds: Ints) -> tuple[Ints, Ints]:
-        """The order again, by partition first, and each row's partition in that order."""
-        numbers: list[Ints] = []
+    def _partitioned(self, rows: Rows) -> tuple[Rows, Ints]:
+        """Sorted rows sorted again, by partition first, and the partition of each."""
+        bounds = bounds_of(rows.positions())
+        chosen: list[Ints] = []
         for lo in range(0, len(bounds) - 1, 1 << 16):
-            heads = rows.take(order[bounds[:-1][lo : lo + (1 << 16)]])
+            heads = rows.without_values().take(bounds[:-1][lo : lo + (1 << 16)])
             if self._partition:
-                numbers.append(np.array([self._choose(self._partition, key) for key in to_list(heads.keys())]))
+                chosen.append(np.array([self._choose(self._partition, key) for key in to_list(heads.keys())]))
             else:
                 hashes = np.fromiter(map(xxhash.xxh3_64_intdigest, heads.positions().to_pylist()), np.uint64)
-                numbers.append((hashes % self._shape.partitions).astype(np.int64))
-        packed = np.repeat(np.concatenate(numbers), np.diff(bounds)) << 32 | np.arange(len(order))
-        packed.sort()
-        return order[packed & 0xFFFFFFFF], packed >> 32
+                chosen.append((hashes % self._shape.partitions).astype(np.int64))
+        numbers = np.repeat(np.concatenate(chosen), np.diff(bounds))
+        order, _ = arrange_numbers(numbers)
+        rows, numbers = rows.take(order), numbers[order]
+        return replace(rows, sort_keys=join(fixed(numbers.astype(">u4")), rows.sort_keys), partitioned=True), numbers
 
     def _choose(self, partition: Callable[[Any, int], int], key: Any) -> int:
         count = self._shape.partitions
