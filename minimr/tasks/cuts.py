@@ -1,12 +1,24 @@
 """How a stopped attempt proposes to divide what it leaves."""
 
+from typing import Protocol
+
 from minimr.messages import Mark
-from minimr.tasks.batch import Batch
 
 _SHORTEST_PIECE = 0.05  # seconds
 
 
-def pieces_of_rest(batch: Batch, index: int, count: int, pace: float) -> tuple[Mark, ...]:
+class Records(Protocol):
+    """As much of a `Batch` as a cut needs, so that a simulation can make the same cuts."""
+
+    @property
+    def total(self) -> float: ...
+    def __len__(self) -> int: ...
+    def position(self, index: int) -> bytes: ...
+    def done(self, index: int) -> float: ...
+    def divide(self, index: int, count: int) -> list[Mark]: ...
+
+
+def pieces_of_rest(batch: Records, index: int, count: int, pace: float) -> tuple[Mark, ...]:
     """Equal pieces; but where records are slow, short pieces first, since the slowness may be only here.
 
     Each round of `count` pieces is four times as long as the one before, so there are few.
