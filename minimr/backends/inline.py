@@ -8,6 +8,7 @@ from minimr.backends.base import Backend
 from minimr.formats import close_streams
 from minimr.messages import Event, Joined, Stop
 from minimr.settings import Settings
+from minimr.status.sampler import Sampler
 from minimr.tasks.attempt import Attempt
 from minimr.tasks.meter import Meter
 from minimr.tasks.stage import Assignment, Code, Stage
@@ -20,7 +21,7 @@ class Inline(Backend):
 
     @contextmanager
     def job(self, code: Sequence[Code], settings: Settings) -> Iterator[None]:
-        self._code, self._scope = code, Scope()
+        self._code, self._scope, self._profile = code, Scope(), settings.profile
         yield
 
     @contextmanager
@@ -41,7 +42,7 @@ class Inline(Backend):
             return [Joined(0, pid=os.getpid())]
         stage = self._stage
         attempt = Attempt(0, assignment, stage, self._code[stage.number], self._scope, Meter(assignment.task.attempt))
-        report = attempt.run()
+        report = Sampler(attempt, self._profile).run()
         self.cause = attempt.error
         return [report]
 

@@ -39,6 +39,7 @@ class Briefing(NamedTuple):
 
     parcel: Any
     heartbeat: float  # seconds between beats
+    profile: bool
 
 
 class Rest(NamedTuple):

@@ -17,6 +17,8 @@ from minimr.settings import Settings
 from minimr.tasks.stage import Assignment, Code, Stage
 
 _FAILED_STARTS = 3  # for each worker, in a row
+_KILLED_START = 0.1  # counts for this much of one: it may be chance, or it may be that memory is short
+_QUIET = 0.5  # seconds without a heartbeat, after which the system is asked
 
 
 @dataclass
@@ -38,7 +40,7 @@ class Processes(Backend):
         self._dying: dict[int, Process] = {}
         self._in_use = threading.Lock()
         self._closed = False
-        self._failed_starts = 0
+        self._failed_starts = 0.0
         self._joins: list[Event] = []
         self._fill()
 
@@ -47,11 +49,10 @@ class Processes(Backend):
         from minimr import shipping
 
         with self._in_use:
-            if self._closed:
-                raise UsageError("this pool of workers has been closed")
+            self._fill()
             self._timeout = settings.heartbeat_timeout
-            heartbeat = min(max(0.02, self.size * 0.002), self._timeout / 5)
-            self._briefing = Briefing(shipping.pack(list(code)), heartbeat)
+            heartbeat = min(max(0.02, self.size * 0.002), _QUIET / 2, self._timeout / 5)
+            self._briefing = Briefing(shipping.pack(list(code)), heartbeat, settings.profile)
             try:
                 yield
             finally:
@@ -65,6 +66,10 @@ class Processes(Backend):
         self._joins = [member.joined for member in self._members.values() if member.joined]
         try:
             yield
+        except BaseException:
+            for member in self._members.values():  # an interrupt may have swallowed news of any of them
+                member.busy = True
+            raise
         finally:
             for number in [number for number, member in self._members.items() if member.busy]:
                 self.kill(number)
@@ -77,12 +82,8 @@ class Processes(Backend):
                 member.process.send(self._briefing)
             if member.stage is not self._stage:
                 member.process.send(self._stage)
-            member.briefing, member.stage, member.busy, member.heard = (
-                self._briefing,
-                self._stage,
-                True,
-                time.monotonic(),
-            )
+            member.briefing, member.stage = self._briefing, self._stage
+            member.busy, member.heard = True, time.monotonic()
             member.process.send(assignment)
 
     def stop(self, stop: Stop) -> None:
@@ -90,9 +91,9 @@ class Processes(Backend):
             member.process.send(stop)
 
     def kill(self, worker: int) -> None:
-        if member := self._members.pop(worker, None):
+        if member := self._members.get(worker):
             member.process.kill(with_children=member.busy)
-            self._dying[worker] = member.process
+            self._dying[worker] = self._members.pop(worker).process
 
     def poll(self, timeout: float) -> list[Event]:
         self._fill()
@@ -106,6 +107,8 @@ class Processes(Backend):
         self._bury()
 
     def _fill(self) -> None:
+        if self._closed:
+            raise UsageError("this pool of workers has been closed")
         while len(self._members) < self.size:
             number = next(self._numbers)
             try:
@@ -144,7 +147,8 @@ class Processes(Backend):
                 member.busy = False
             case Died():
                 del self._members[event.worker]
-                self._failed_starts += not (member.joined or event.killed)
+                if not member.joined:
+                    self._failed_starts += _KILLED_START if event.killed else 1
                 if self._failed_starts > _FAILED_STARTS * self.size:
                     self._failed_starts = 0
                     raise JobError(f"worker processes cannot start: the last {event.how}")
@@ -155,7 +159,7 @@ class Processes(Backend):
         now = time.monotonic()
         for number, member in list(self._members.items()):
             silence = now - member.heard
-            if (member.busy or not member.joined) and silence > min(0.5, self._timeout / 4):
+            if (member.busy or not member.joined) and silence > min(_QUIET, self._timeout / 4):
                 if member.process.shows_life():
                     member.heard = now
                     yield Heartbeat(number)

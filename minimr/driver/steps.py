@@ -1,6 +1,8 @@
 """A job's steps in turn, each from whatever its journal already holds."""
 
+import math
 import os
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
@@ -36,11 +38,12 @@ class Steps:
     folder: str
     on_tick: Callable[[], None] = lambda: None
     masters: list[Master] = field(default_factory=list)  # of the steps that are done, and of the one that runs
+    _tallies: dict[int, Counter[str]] = field(default_factory=dict)  # by step; they go on if a step is taken back
 
     def run(self, deliver: Callable[[Master], None]) -> None:
         """Run every step and deliver the last one's pieces. A damaged piece sends the job back to its step."""
         timeouts = 1.0, self.settings.heartbeat_timeout / 4, (self.settings.task_timeout or 4) / 4
-        clock = Clock(min(timeouts) if self.backend.concurrent else float("inf"))
+        clock = Clock(min(timeouts) if self.backend.concurrent else math.inf)
         setbacks = 0
         while True:
             try:
@@ -70,9 +73,9 @@ class Steps:
             self._prepare(journal, number, entries, layout)
             assert journal.plan
             shape = sizing.make_shape(journal.plan, settings, backend.size)
-            limits = (getattr(settings, name) for name in Rules._fields[:5])
-            skipped = sum(master.ledger.skipped for master in self.masters)
-            master = Master(journal.plan, Rules(*limits, skipped, shape.fan_in), journal.entries, clock())  # type: ignore[call-arg]
+            master = Master(journal.plan, self._rules(shape.fan_in), journal.entries, clock())
+            master.tally.update(self._tallies.get(number))
+            self._tallies[number] = master.tally
             self.masters.append(master)
             encoding = self.encoding if number == len(self.code) - 1 else PACKED
             stage = Stage(number, shape, encoding, settings.compression, folder, folder, settings.max_bad_records)
@@ -90,6 +93,18 @@ class Steps:
         backend.delete(master.ledger.runs())
         if number:
             backend.delete(pieces_of(self.masters[-2]))
+
+    def _rules(self, fan_in: int) -> Rules:
+        settings = self.settings
+        return Rules(
+            attempts=settings.attempts,
+            backups=settings.backups,
+            heartbeat_timeout=settings.heartbeat_timeout if self.backend.concurrent else math.inf,
+            task_timeout=settings.task_timeout,
+            max_bad_records=settings.max_bad_records,
+            skipped_before=sum(master.ledger.skipped for master in self.masters),
+            fan_in=fan_in,
+        )
 
     def _prepare(self, journal: StepJournal, number: int, entries: Sequence[Entry], layout: Layout) -> None:
         """Start the journal, or check that it is this job's and bring it up to date with the disk."""

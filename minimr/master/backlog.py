@@ -41,8 +41,8 @@ class Backlog:
         self.open[work.phase] -= 1
         self._vacate(work, seconds)
 
-    def waiting_reduces(self) -> list[Work]:
-        return [work for queue in (self._shared, *self._own.values()) for work in queue if work.open]
+    def waiting(self) -> list[Work]:
+        return [work for queue in (self._early, self._shared, *self._own.values()) for work in queue if work.open]
 
     def take(self) -> Work | None:
         """The next work that can start. Reduces wait while any map or merge is open."""

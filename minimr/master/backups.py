@@ -19,12 +19,19 @@ class Paces:
     def __init__(self) -> None:
         self._recent: defaultdict[Phase, deque[float]] = defaultdict(lambda: deque(maxlen=64))
         self._longest_stall: defaultdict[Phase, float] = defaultdict(float)
+        self._warm_up: defaultdict[Phase, float] = defaultdict(float)  # the longest stall in a worker's first attempt
+        self._warm: set[tuple[Phase, int]] = set()
+        self.cut_at = float("-inf")  # when a stop was last asked for
 
     def note(self, attempt: Attempt, outcome: Outcome, now: float) -> None:
         phase = attempt.work.phase
         if outcome.bytes:
             self._recent[phase].append(outcome.seconds / outcome.bytes)
-        self._longest_stall[phase] = max(self._longest_stall[phase], attempt.longest_stall, attempt.stalled(now))
+        stall = max(attempt.longest_stall, attempt.stalled(now))
+        self._longest_stall[phase] = max(self._longest_stall[phase], stall)
+        if (phase, attempt.worker) not in self._warm:
+            self._warm.add((phase, attempt.worker))
+            self._warm_up[phase] = max(self._warm_up[phase], stall)
 
     def usual(self, phase: Phase) -> float | None:
         return median(self._recent[phase]) if self._recent[phase] else None
@@ -44,12 +51,16 @@ class Paces:
             return float("inf")
         if pace is None or attempt.progress is None:
             return 0.0
-        fresh, left = attempt.work.size * pace, attempt.time_left(now)
+        phase, fresh = attempt.work.phase, attempt.work.size * pace
         if attempt.stopping:  # a cut is cheaper, if it ever comes
-            patience = max(_PATIENCE, _SLOWER * fresh, _SLOWER * self._longest_stall[attempt.work.phase])
+            patience = max(_PATIENCE, _SLOWER * fresh, _SLOWER * self._longest_stall[phase])
             return attempt.stalled(now) - patience
+        if now - self.cut_at < _MARGIN:  # its turn to be cut may be next
+            return 0.0
         age = now - attempt.began
+        if (phase, attempt.worker) not in self._warm:  # it may be importing or loading what the others had to
+            fresh = max(fresh, self._warm_up[phase])
         # A passing pause says little, so it must have been slow all along.
         if age < _MARGIN or age < _SLOWER * fresh * attempt.fraction:
             return 0.0
-        return left - 2 * fresh - _MARGIN
+        return attempt.time_left(now) - 2 * fresh - _MARGIN

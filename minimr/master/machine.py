@@ -22,11 +22,12 @@ from collections.abc import Iterable
 from minimr.master import failures
 from minimr.master.backlog import Backlog
 from minimr.master.backups import Paces
+from minimr.master.crew import Crew
 from minimr.master.ledger import Ledger
 from minimr.master.merging import Merger
 from minimr.master.plan import Plan, Rules
 from minimr.master.strategies import STRATEGIES, Leftover, Scene
-from minimr.master.work import Attempt, Fate, Range, Work, gaps
+from minimr.master.work import Attempt, Range, Work, gaps
 from minimr.messages import (
     Command,
     Commit,
@@ -57,16 +58,14 @@ class Master:
         self.plan, self.rules, self.now = plan, rules, now
         self.ledger = Ledger(journal)
         self.backlog = Backlog(plan.reducers)
-        self.workers: dict[int, Joined] = {}
-        self.running: dict[int, Attempt] = {}  # by worker
-        self.history: list[Attempt] = []  # by id
+        self._crew = Crew()
+        self.workers, self.running, self.history = self._crew.workers, self._crew.running, self._crew.history
         self.tally: Counter[str] = Counter()  # worker_deaths, retries, backups, cuts
         self.started = now
         self.reduce_started: float | None = None
         self.ended: float | None = None
         self.error: str | None = None
         self.stale: str | None = None  # the path of a damaged input, which the step before may be able to write again
-        self._idle: dict[int, None] = {}
         self._phase: Phase = "map"  # turns when the reduces are planned
         self._strategy = STRATEGIES[plan.skew](plan)
         self._leftovers: list[Leftover] = []
@@ -88,16 +87,14 @@ class Master:
             return []
         self.now = now
         match event:
-            case Heartbeat() if attempt := self.running.get(event.worker):
-                attempt.heard = now
-                if event.progress and event.progress.attempt == attempt.id:
-                    attempt.observe(event.progress, now)
+            case Heartbeat():
+                self._crew.hear(event, now)
                 return []
-            case Joined() if event.worker not in self.workers:
-                self.workers[event.worker], self._idle[event.worker] = event, None
-            case Done() if attempt := self._reporting(event):
+            case Joined():
+                self._crew.join(event)
+            case Done() if attempt := self._crew.reporting(event):
                 self._commit(attempt, event)
-            case Failed() if attempt := self._reporting(event):
+            case Failed() if attempt := self._crew.reporting(event):
                 self._failed(attempt, event)
             case Died():
                 self._died(event)
@@ -109,22 +106,17 @@ class Master:
                 self._check_health()
         self._advance()
         self._dispatch()
-        if isinstance(event, Tick) and self._idle and self.ended is None:
+        if isinstance(event, Tick) and self._crew.idle and self.ended is None:
             self._relieve()
         commands, self._commands = self._commands, []
         return commands
 
     # Reports
 
-    def _reporting(self, report: Done | Failed) -> Attempt | None:
-        attempt = self.running.get(report.worker)
-        return attempt if attempt and attempt.id == report.attempt and not attempt.condemned else None
-
     def _commit(self, attempt: Attempt, done: Done) -> None:
         work, rest = attempt.work, done.rest
         self._paces.note(attempt, done.outcome, self.now)
-        self._end(attempt, "cut" if rest else "committed")
-        self._idle[attempt.worker] = None
+        self._crew.end(attempt, self.now, "cut" if rest else "committed")
         if rest:
             self.tally["cuts"] += 1
             ends = [mark.position for mark in rest[1:]] + [work.hi]
@@ -140,8 +132,7 @@ class Master:
             self._add(self._merger.after_map(work.lo, self.backlog.open["map"]), first=True)
 
     def _failed(self, attempt: Attempt, failed: Failed) -> None:
-        self._end(attempt, "failed", failed.error)
-        self._idle[attempt.worker] = None
+        self._crew.end(attempt, self.now, "failed", failed.error)
         if failed.cause == "lost":  # which is no fault of this work
             self._retry(attempt.work)
             self._lose(failed.path, failed.error)
@@ -151,14 +142,12 @@ class Master:
         self._judge(attempt, failures.after_error(attempt.work, failed, self.rules))
 
     def _died(self, died: Died) -> None:
-        if self.workers.pop(died.worker, None) is None:
-            return
-        self.tally["worker_deaths"] += 1
-        self._idle.pop(died.worker, None)
         if attempt := self.running.get(died.worker):
-            verdict = failures.after_death(attempt, died, self.rules)
-            self._end(attempt, "died", verdict.error)
+            verdict = failures.after_death(attempt, died, self.rules, self._crew.strength)
+            self._crew.end(attempt, self.now, "died", verdict.error)
             self._judge(attempt, verdict)
+        if self._crew.leave(died.worker):
+            self.tally["worker_deaths"] += 1
 
     def _node_lost(self, node: str) -> None:
         for worker in [worker for worker, joined in self.workers.items() if joined.node == node]:
@@ -213,18 +202,16 @@ class Master:
 
     def _void_reduces(self) -> None:
         if self._phase == "reduce":
-            running = {attempt.work: None for attempt in self.running.values() if attempt.work.phase == "reduce"}
-            for work in [*running, *self.backlog.waiting_reduces()]:
-                self._close(work)
+            for work in [*self.backlog.waiting(), *(attempt.work for attempt in self.running.values())]:
+                if work.phase == "reduce" and work.open:
+                    self._close(work)
             self._phase, self._leftovers = "map", []
         self._blamed["reduce"].clear()
 
     def _check_health(self) -> None:
-        timeout = self.rules.task_timeout or float("inf")
         for attempt in self.running.values():
-            silent = self.now - attempt.heard > self.rules.heartbeat_timeout
-            if not attempt.condemned and (silent or (attempt.progress and self.now - attempt.moved > timeout)):
-                attempt.condemned = "silent" if silent else "stuck"
+            if not attempt.condemned and (ailment := failures.overdue(attempt, self.rules, self.now)):
+                attempt.condemned = ailment
                 self._commands.append(Kill(attempt.worker))
 
     # Moving on
@@ -236,8 +223,8 @@ class Master:
         allowed = self.rules.max_bad_records
         if self.ledger.skipped + self.rules.skipped_before > allowed and not self.error:
             self.error = failures.too_many(self.ledger, allowed)
-        reduces_left = self.plan.shuffled and (self._phase == "map" or self.backlog.open["reduce"] or self._leftovers)
-        if self.error or not (reduces_left or (self._phase == "map" and (self.backlog.open["map"] or self._leftovers))):
+        last = "reduce" if self.plan.shuffled else "map"
+        if self.error or (self._phase == last and not self.backlog.open[last] and not self._leftovers):
             self._finish()
         elif self.plan.shuffled and self.backlog.reducing and not self._leftovers:
             if self.ledger.run_count > self.rules.fan_in:
@@ -256,22 +243,22 @@ class Master:
         self.ended = self.now
 
     def _dispatch(self) -> None:
-        while self._idle and self.ended is None and (work := self.backlog.take()):
+        while self._crew.idle and self.ended is None and (work := self.backlog.take()):
             self._start(work)
 
     def _relieve(self) -> None:
         """Find work for idle workers: cut what is long, and back up what is slow."""
         for attempt, pieces in self._strategy.stops(self._scene()).items():
-            attempt.stopping = True
+            attempt.stopping, self._paces.cut_at = True, self.now
             self._commands.append(Stop(attempt.worker, attempt.id, pieces))
         if self.rules.backups:
-            for attempt in self._paces.stragglers(self.running.values(), self.now)[: len(self._idle)]:
+            for attempt in self._paces.stragglers(self.running.values(), self.now)[: len(self._crew.idle)]:
                 if attempt.work.phase != "reduce" or self.backlog.reducing:
                     self.tally["backups"] += 1
                     self._start(attempt.work)
 
     def _scene(self) -> Scene:
-        phase, idle = self._phase, len(self._idle)
+        phase, idle = self._phase, len(self._crew.idle)
         running = [each for each in self.running.values() if each.work.phase == phase and not each.work.rerun]
         if phase == "reduce":
             idle = min(idle, self.backlog.free_reducers) if self.backlog.reducing else 0
@@ -287,26 +274,15 @@ class Master:
             self.backlog.add(work, first=first)
 
     def _start(self, work: Work) -> None:
-        worker = next(iter(self._idle))
-        del self._idle[worker]
-        attempt = Attempt(len(self.history), worker, work, self.now, bool(work.running), self.now, self.now)
-        self.history.append(attempt)
-        work.running.append(attempt)
-        self.running[worker] = attempt
+        attempt = self._crew.begin(work, self.now)
         runs = self.ledger.runs() if work.phase == "reduce" else work.runs
         blamed = {at: why for at, why in self._blamed[work.phase].items() if work.lo <= at < work.hi}
         task = Task(attempt.id, work.phase, work.lo, work.hi, runs, work.watch, blamed, work.strict)
-        self._commands.append(Start(worker, task))
-
-    def _end(self, attempt: Attempt, fate: Fate, error: str = "") -> None:
-        attempt.ended, attempt.fate, attempt.error = self.now, fate, error
-        attempt.marks.clear()
-        attempt.work.running.remove(attempt)
-        del self.running[attempt.worker]
+        self._commands.append(Start(attempt.worker, task))
 
     def _cancel(self, attempt: Attempt) -> None:
-        self._end(attempt, "cancelled")
-        del self.workers[attempt.worker]
+        self._crew.end(attempt, self.now, "cancelled")
+        self._crew.leave(attempt.worker)
         if attempt.condemned:
             self.tally["worker_deaths"] += 1
         else:

@@ -135,10 +135,10 @@ class Cluster:
     def obey(self, command: Command) -> None:
         match command:
             case Start(worker, task):
-                self._start(worker, task)
+                self.start(worker, task)
             case Stop(worker, _, pieces) if effort := self.efforts.get(worker):
                 effort.until, effort.pieces = min(effort.at(self.now) + 1, effort.until), pieces
-                self._await(effort)
+                self.expect(effort)
             case Kill(worker):
                 self.replace(Died(worker, "was killed by SIGKILL", killed=True))
 
@@ -167,7 +167,7 @@ class Cluster:
         samples = tuple(Mark(key.position, key.size) for keys in dealt for key in keys)
         return made(runs=(Run(path, "", size, 0, 0, records, size),), samples=samples)
 
-    def _start(self, worker: int, task: Task) -> None:
+    def start(self, worker: int, task: Task) -> None:
         costs, slowness = self.costs, self.slowness.get(worker, 1.0)
         course = self.keys if task.phase == "reduce" else self.records
         span = course.between(task.lo, task.hi)
@@ -179,9 +179,11 @@ class Cluster:
                 range(len(task.runs)),
             )
         self.efforts[worker] = Effort(worker, task, course, span, self.now, restart * slowness, slowness, span.stop)
-        self._await(self.efforts[worker])
+        self.expect(self.efforts[worker])
 
-    def _await(self, effort: Effort) -> None:
+    def expect(self, effort: Effort) -> None:
+        """Have the attempt finish when its time is up, unless it has ended by then."""
+
         def end() -> None:
             if self.efforts.get(effort.worker) is effort:
                 self.finish(self.efforts.pop(effort.worker))

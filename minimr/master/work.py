@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from minimr.messages import Phase, Progress, Run
 
 Fate: TypeAlias = Literal["committed", "cut", "failed", "died", "cancelled"]
+Ailment: TypeAlias = Literal["silent", "stuck"]
 
 _RECENT = 0.5  # the seconds over which a pace is taken
 
@@ -17,6 +18,13 @@ class Range(NamedTuple):
     hi: bytes
     size: int
     reducer: int | None = None  # None leaves it to whichever is free
+
+
+class Failure(NamedTuple):
+    """What tells one failure from another."""
+
+    position: bytes | None  # of the record at fault, if that is known
+    error: str  # empty for a death
 
 
 @dataclass(slots=True, eq=False)
@@ -35,7 +43,8 @@ class Work:
     strict: bool = False
     open: bool = True
     slot: int | None = None  # the reducer that has it for now
-    failures: tuple[object, ...] = ()  # the signature of each
+    failures: tuple[Failure, ...] = ()
+    false_starts: int = 0  # on workers that were killed before they could begin
     running: list["Attempt"] = field(default_factory=list)
 
 
@@ -53,7 +62,7 @@ class Attempt:
     began: float = 0.0  # when the job was loaded
     longest_stall: float = 0.0
     stopping: bool = False
-    condemned: Literal["silent", "stuck"] | None = None
+    condemned: Ailment | None = None
     ended: float | None = None
     fate: Fate | None = None
     error: str = ""
