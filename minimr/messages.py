@@ -133,6 +133,16 @@ class KeyCost(Message, frozen=True):
     seconds: float
 
 
+class Spent(Message, frozen=True):
+    """The seconds for which one of the user's functions was seen running."""
+
+    role: str  # the argument of the job that it ran under, such as "map"
+    function: str
+    place: str
+    own: float  # with the libraries that it calls, but without the user's other functions
+    total: float
+
+
 class Outcome(Message, frozen=True):
     """What an attempt made of its range."""
 
@@ -146,6 +156,7 @@ class Outcome(Message, frozen=True):
     samples: tuple[Mark, ...] = ()  # of the keys that a map wrote, weighted
     key_kinds: tuple[tuple[int, str], ...] = ()  # which input yielded what sort of key
     costly: tuple[KeyCost, ...] = ()
+    spent: tuple[Spent, ...] = ()
 
 
 class Done(Message, frozen=True):

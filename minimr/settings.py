@@ -39,6 +39,7 @@ class Options(TypedDict, total=False):
     progress: bool | None
     ui: bool | int
     report: str | os.PathLike[str] | None
+    profile: bool
     output_format: str | None
 
 
@@ -68,6 +69,7 @@ class Settings:
     progress: bool = field(default_factory=_on_terminal)
     ui: bool | int = False  # or a port
     report: Path | None = None
+    profile: bool = False
     output_format: str | None = None
 
     @classmethod
@@ -196,5 +198,6 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "progress": _switch,
     "ui": _ui,
     "report": _report,
+    "profile": _switch,
     "output_format": _text,
 }

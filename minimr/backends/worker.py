@@ -16,6 +16,8 @@ from minimr.backends import traces
 from minimr.backends.process import Briefing, Rest
 from minimr.formats import close_streams
 from minimr.messages import Done, Failed, Heartbeat, Joined, Stop
+from minimr.status.cursor import erasing, has_cursor
+from minimr.status.sampler import Sampler
 from minimr.tasks.attempt import Attempt
 from minimr.tasks.faults import USER_ERRORS, explain
 from minimr.tasks.meter import Meter
@@ -31,7 +33,9 @@ class Worker:
         self._orders: SimpleQueue[Briefing | Stage | Assignment | Rest] = SimpleQueue()
         self._busy = False
         self._interval = 1.0
+        self._profile = False
         self._meter: Meter | None = None
+        self._sampler: Sampler | None = None
         self._parcel: shipping.Parcel | None = None
         self._code: list[Code] | None = None
         self._scope = Scope()
@@ -43,12 +47,13 @@ class Worker:
             match order := self._orders.get():
                 case Briefing():
                     self._parcel, self._code, self._scope = order.parcel, None, Scope()
+                    self._profile = order.profile
                 case Stage():
                     self._stage = order
                 case Assignment():
                     report = self._run(order)
                     self._leave_trace(None)
-                    self._meter, self._busy = None, False
+                    self._meter, self._sampler, self._busy = None, None, False
                     self._send(report)
                 case Rest():
                     close_streams()
@@ -65,7 +70,9 @@ class Worker:
                 return Failed(self._number, attempt, "fatal", f"a worker cannot load the job:\n{explain(error)}")
         self._meter = meter = Meter(attempt, self._leave_trace)
         self._beat()  # before the user's code can hold the interpreter
-        return Attempt(self._number, assignment, self._stage, self._code[self._stage.number], self._scope, meter).run()
+        code = self._code[self._stage.number]
+        self._sampler = Sampler(Attempt(self._number, assignment, self._stage, code, self._scope, meter), self._profile)
+        return self._sampler.run()
 
     def _listen(self) -> None:
         try:
@@ -73,6 +80,8 @@ class Worker:
                 if self._channel.poll(self._interval if self._busy else None):
                     self._take(pickle.loads(self._channel.recv_bytes()))
                 elif self._busy:
+                    if sampler := self._sampler:
+                        sampler.peek()
                     self._beat()
         finally:
             os._exit(0)  # the master has gone
@@ -105,7 +114,7 @@ def main(number: int, channel_file: int, trace_file: int) -> None:
     os.set_inheritable(channel_file, False)
     channel = Connection(channel_file)
     os.register_at_fork(after_in_child=channel.close)  # or a user's child could keep our death from being seen
-    sys.stdout = sys.stderr
+    sys.stdout = sys.stderr = erasing(sys.stderr) if has_cursor(sys.stderr) else sys.stderr
     faulthandler.enable(trace_file, all_threads=False)
     gc.freeze()  # full collections then pass over the imported modules
     gc.set_threshold(5000)

@@ -40,6 +40,7 @@ _SETTINGS: dict[str, dict[str, Any]] = {
     "--progress/--no-progress": {"help": "Whether to show bars. Default: on a terminal."},
     "--ui": {"metavar": "[PORT]", "help": "Serve a live status page."},
     "--report": {"metavar": "FILE", "help": "Write a report, as .html or .json."},
+    "--profile": {"is_flag": True, "help": "Show where the time went in your own functions."},
     "--output-format": {"metavar": "FORMAT", "help": "tsv (the default), csv, jsonl, parquet or txt."},
 }
 

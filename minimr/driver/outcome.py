@@ -1,4 +1,4 @@
-"""From the masters' ledgers to what a user gets: parts, counters, bad records and the report."""
+"""From the masters' ledgers to what a user gets: parts, counters and bad records."""
 
 import pickle
 import warnings
@@ -30,42 +30,14 @@ def parts_of(master: Master) -> list[list[Piece]]:
     return parts
 
 
-def result_of(masters: Sequence[Master], seconds: float, output: str | None) -> Result:
+def result_of(masters: Sequence[Master], report: dict[str, Any], output: str | None) -> Result:
     commits = [commit for master in masters for commit in master.ledger.commits()]
     bad_records = [
         BadRecord(bad.error, bad.path, bad.line, None if bad.key is None else pickle.loads(bad.key))
         for commit in commits
         for bad in commit.outcome.skipped
     ]
-    return Result(total_counters(commits), bad_records, report_of(masters, seconds), output)
-
-
-def report_of(masters: Sequence[Master], seconds: float) -> dict[str, Any]:
-    tallies = {
-        name: sum(master.tally[name] for master in masters) for name in ("worker_deaths", "retries", "backups", "cuts")
-    }
-    records = sum(piece.records for master in masters[-1:] for piece in pieces_of(master))
-    return {"seconds": seconds, "records": records, **tallies, "steps": [_step_report(master) for master in masters]}
-
-
-def _step_report(master: Master) -> dict[str, Any]:
-    ended = master.now if master.ended is None else master.ended
-    turned = ended if master.reduce_started is None else master.reduce_started
-    reducers = [{"records": 0, "bytes": 0, "seconds": 0.0} for _ in range(master.plan.reducers * master.plan.shuffled)]
-    for commit in master.ledger.outputs.values() if reducers else ():
-        for name in ("records", "bytes", "seconds"):
-            reducers[commit.reducer][name] += getattr(commit.outcome, name)
-    maps = (master.ledger.maps if master.plan.shuffled else master.ledger.outputs).values()
-    return {
-        "map_seconds": turned - master.started,
-        "reduce_seconds": ended - turned,
-        "maps": len(maps),
-        "input_records": sum(commit.outcome.records for commit in maps),
-        "input_bytes": sum(commit.outcome.bytes for commit in maps),
-        "spills": sum(len(commit.outcome.runs) for commit in maps),
-        "spill_bytes": sum(run.size for commit in maps for run in commit.outcome.runs),
-        "reducers": reducers,
-    }
+    return Result(total_counters(commits), bad_records, report, output)
 
 
 def warn_of_unlike_keys(master: Master) -> None:

@@ -19,6 +19,7 @@ from minimr.formats.output import Encoding, Target, parse_target
 from minimr.master import STRATEGIES, Master
 from minimr.result import Result
 from minimr.settings import Settings
+from minimr.status.monitor import Monitor
 from minimr.tasks.stage import Code
 from minimr.workdir import WorkDir, check_output, publish, stream
 from minimr.workdir.pieces import verify
@@ -50,17 +51,28 @@ def run_job(
         if target:
             check_output(target, listed.paths(), settings.overwrite)
         code = [Code([step.map] if number else listed.maps, *step[1:5]) for number, step in enumerate(steps)]
+        monitor = stack.enter_context(
+            Monitor(
+                code,
+                settings,
+                began,
+                backend.concurrent,
+                listed.paths() if settings.report else (),
+                target and target.path,
+            )
+        )
         workdir = WorkDir.open(target, settings.work_dir, settings.resume)
         stack.enter_context(_kept_on_failure(workdir, resumable=target is not None))
         entries = listed.entries(workdir.path)  # before the job is packed, since pairs may bring classes
         stack.enter_context(backend.job(code, settings))
         fingerprint = _fingerprint((code, list(dict.fromkeys(entry.format for entry in entries)))) if target else ""
-        run = Steps(code, entries, encoding, fingerprint, settings, backend, workdir.path)
+        run = Steps(code, entries, encoding, fingerprint, settings, backend, workdir.path, monitor.tick)
+        monitor.masters = run.masters
         run.run(deliver)
 
     if output is not None:
         workdir.remove()
-    result = result_of(run.masters, time.monotonic() - began, None if output is None else os.fspath(output))
+    result = result_of(run.masters, monitor.final.as_dict(), None if output is None else os.fspath(output))
     if output is None:
         result.keep(pieces_of(run.masters[-1]), workdir.remove)
     warn_of_unlike_keys(run.masters[0])

@@ -96,7 +96,7 @@ def test_skipped_records_are_listed():
     done = cli("run job.py in.txt --workers 0 --max-bad-records 1")
     assert (done.returncode, done.stdout) == (0, "b\t1\n")
     assert "Skipped 1 bad record:" in done.stderr
-    assert "in.txt:2: IndexError" in done.stderr
+    assert "in.txt, line 2: IndexError" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""What a job is doing: bars, a live page and a report, all of them views of one snapshot of the masters' state."""

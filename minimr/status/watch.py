@@ -1,0 +1,93 @@
+"""Takes snapshots of a job. Masters have no locks, so this runs on the driver's thread."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import islice
+
+from minimr.master import Master
+from minimr.status.diagnosis import diagnose
+from minimr.status.functions import name_of
+from minimr.status.snapshot import Problem, Snapshot, State
+from minimr.status.step import Outline, StepWatch
+from minimr.status.totals import MOST_PROBLEMS, added_up
+from minimr.status.workers import Roster
+from minimr.tasks.stage import Code
+
+_MOST_COUNTERS = 1000
+_MOST_FUNCTIONS = 50
+_LONGEST_ERROR = 8000
+
+
+class Watch:
+    def __init__(self, code: Sequence[Code], began: float, *, gauges: bool = False, profile: bool = False) -> None:
+        """`began` is by the monotonic clock. `gauges` measures each worker's CPU and memory."""
+        self._outlines = [_outline(step) for step in code]
+        self._began, self._began_at = began, time.time() - (time.monotonic() - began)
+        self._gauges, self._profile = gauges, profile
+        self._steps: list[StepWatch] = []
+        self._roster = Roster()
+
+    def snapshot(self, masters: Sequence[Master], state: State = "running", error: str | None = None) -> Snapshot:
+        known = {step.master: step for step in self._steps}  # a step that is taken back gets a new master
+        self._steps = [known.get(master) or StepWatch(master, self._outlines[n]) for n, master in enumerate(masters)]
+        steps, ended = [step.status() for step in self._steps], state != "running"
+        if self._gauges and masters:
+            self._roster.read_gauges(masters[-1].workers.values(), force=ended)
+        totals = [each for step in self._steps for each in (step.maps, step.outputs)]
+        counters: defaultdict[str, int | float] = defaultdict(int)
+        for each in totals:
+            for name, amount in each.counters.items():
+                counters[name] += amount
+        errors = (
+            Problem(f"step {number}, {attempt.work.phase} on worker {attempt.worker}", _clipped(attempt.error))
+            for number, step in enumerate(self._steps, 1)
+            for attempt in step.timeline.failures
+        )
+        skipped = (Problem(bad.place, _clipped(bad.error)) for each in totals for bad in each.skipped)
+        profile = added_up(entry for each in totals for entry in each.spent)[:_MOST_FUNCTIONS]
+
+        def tally(name: str) -> int:
+            return sum(master.tally[name] for master in masters)
+
+        return Snapshot(
+            name=", then ".join(outline.name for outline in self._outlines),
+            state=state,
+            error=error,
+            started_at=self._began_at,
+            seconds=time.monotonic() - self._began,
+            records=steps[-1].output_records if len(steps) == len(self._outlines) else 0,
+            worker_deaths=tally("worker_deaths"),
+            retries=tally("retries"),
+            backups=tally("backups"),
+            cuts=tally("cuts"),
+            step_count=len(self._outlines),
+            steps=steps,
+            workers=self._roster.statuses(self._steps, ended),
+            counters={name: _for_json(counters[name]) for name in sorted(counters)[:_MOST_COUNTERS]},
+            counters_left_out=max(len(counters) - _MOST_COUNTERS, 0),
+            errors=list(islice(errors, MOST_PROBLEMS)),
+            error_count=sum(step.timeline.failure_count for step in self._steps),
+            skipped=list(islice(skipped, MOST_PROBLEMS)),
+            skipped_count=sum(master.ledger.skipped for master in masters),
+            profile=profile if self._profile else None,
+            diagnosis=diagnose(steps) if ended else diagnose(steps[:-1]),
+        )
+
+
+def _outline(code: Code) -> Outline:
+    names = dict.fromkeys(name_of(function) for function in code.maps if function)
+    later = [name_of(function) for function in (code.reduce or code.combine,) if function]
+    name = " → ".join(filter(None, [" + ".join(names), *later])) or "identity"
+    return Outline(name, code.reduce is not None and code.combine is None and code.order_by is None)
+
+
+def _for_json(total: int | float) -> int | float | str:
+    return str(total) if isinstance(total, float) and not math.isfinite(total) else total
+
+
+def _clipped(error: str) -> str:
+    """A traceback has its place at the start and its cause at the end."""
+    half = _LONGEST_ERROR // 2
+    return error if len(error) <= _LONGEST_ERROR else f"{error[:half]}\n...\n{error[-half:]}"
