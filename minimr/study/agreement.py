@@ -56,7 +56,7 @@ def _digest(key: Any, value: Any, floats: list[float]) -> int:
 def _outline(value: Any, floats: list[float] | None, depth: int = 0) -> Any:
     """Plain data that prints alike for equal values. Finite floats go to `floats`, if that is given."""
     if type(value) in _PLAIN:
-        return hex(value) if type(value) is int else value  # Python refuses to print huge ints in decimal
+        return (hex(value),) if type(value) is int else value  # Python refuses to print huge ints in decimal
     if isinstance(value, float):
         if floats is None or not math.isfinite(value):
             return float(value)

@@ -6,10 +6,10 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec import to_builtins
 from msgspec.structs import replace
 from xxhash import xxh3_64_intdigest
 
-from minimr.driver.outcome import report_of
 from minimr.driver.sizing import make_shape
 from minimr.errors import JobError
 from minimr.master import STRATEGIES, Plan, Rules
@@ -17,6 +17,7 @@ from minimr.master.virtual import Cluster, Costs, Course, Effort, Item
 from minimr.messages import END, START, Done, Mark, Outcome, partition_start
 from minimr.settings import Settings
 from minimr.shuffle import codec
+from minimr.status.step import Outline, StepWatch
 from minimr.study.costs import Key, Profile
 from minimr.study.findings import Point
 from minimr.tasks.cuts import pieces_of_rest
@@ -39,7 +40,7 @@ def replay(profile: Profile, skew: str, point: Point, partition: Function | None
     ]
     costs = Costs([Item(START, 1, 0.0)], keys, reduce_start=_START, sort_pace=profile.pace * _SORTING)
     master = _Replay(plan, costs, workers, Rules(backups=False)).run()
-    step: dict[str, Any] = report_of([master], master.now)["steps"][0]
+    step: dict[str, Any] = to_builtins(StepWatch(master, Outline("replay", combinable=False)).status())
     return step
 
 

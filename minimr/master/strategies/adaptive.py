@@ -1,6 +1,7 @@
 """`adaptive`: ranges cut by measured size, then running tasks cut by measured time whenever a worker idles."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 
 from minimr.master.strategies.base import Scene, Strategy
 from minimr.master.work import Attempt, Range
@@ -8,7 +9,7 @@ from minimr.messages import END, START, Mark, just_after, partition_start
 
 _SMALLEST_RANGE = 256 << 10  # but each reducer gets one
 _WORTH_CUTTING = 0.06  # seconds left, beyond what it takes to get going again
-_ANSWER = 0.04  # seconds to wait for one stop before asking for another
+_ANSWER = 0.04  # seconds to wait for stops before asking for others
 
 
 class Adaptive(Strategy):
@@ -20,40 +21,51 @@ class Adaptive(Strategy):
         return reducers if custom else 0
 
     def plan(self, samples: Sequence[Mark]) -> list[Range]:
-        """About kR ranges, largest first. A key that would fill half of one has one to itself."""
-        step, total = self.step, sum(size for _, size in samples)
-        rounds = min(max(total // (_SMALLEST_RANGE * step.reducers), 1), step.partitions_per_reducer)
-        share = total / (rounds * step.reducers)
-        heavy = total / (2 * step.partitions_per_reducer * step.reducers)
-        bounds = {START, *map(partition_start, range(1, step.partitions))}
-        before, due = 0, share
+        """About kR ranges, largest first."""
+        starts = sorted({START, *map(partition_start, range(1, self.step.partitions)), *self._bounds(samples)})
+        sizes = [0] * len(starts)
         for key, size in samples:
-            if size >= heavy:
-                bounds |= {key, just_after(key)}
-                due = before + size + share
-            elif before + size / 2 > due:
-                bounds.add(key)
-                due += share
-            before += size
-        starts = sorted(bounds)
-        sizes, index = [0] * len(starts), 0
-        for key, size in samples:
-            while index + 1 < len(starts) and starts[index + 1] <= key:
-                index += 1
-            sizes[index] += size
+            sizes[bisect_right(starts, key) - 1] += size
         return sorted(map(Range, starts, [*starts[1:], END], sizes), key=lambda piece: -piece.size)
 
+    def _bounds(self, samples: Sequence[Mark]) -> Iterator[bytes]:
+        """Between equal shares, and around each key that would fill half of one of kR."""
+        reducers, k = self.step.reducers, self.step.partitions_per_reducer
+        total = sum(size for _, size in samples)
+        rounds = min(max(total // (_SMALLEST_RANGE * reducers), 1), k)
+        share, heavy = total / (rounds * reducers), total / (2 * k * reducers)
+        filled, after_heavy = 0.0, None
+        for index, (key, size) in enumerate(samples):
+            if size >= heavy:
+                if index:
+                    yield key
+                filled, after_heavy = 0, just_after(key)
+                continue
+            if after_heavy:  # not sooner, or two heavy neighbours would have a task for the nothing between them
+                yield after_heavy
+            elif filled + size / 2 > share:
+                yield key
+                filled -= share
+            filled, after_heavy = filled + size, None
+
     def stops(self, scene: Scene) -> dict[Attempt, int]:
-        if not scene.idle or scene.now - self.asked_at < _ANSWER:
+        """The attempts with the most time left, as many as have work for the idle."""
+        if not scene.idle or (scene.now - self.asked_at < _ANSWER and any(each.stopping for each in scene.running)):
             return {}
         gains = {
             attempt: attempt.time_left(scene.now) - 3 * attempt.restart
             for attempt in scene.running
             if attempt.restart is not None and not attempt.stopping
         }
-        longest = max(gains, key=gains.__getitem__, default=None)
-        if longest is None or gains[longest] < _WORTH_CUTTING:
-            return {}
-        self.asked_at = scene.now
-        # Others will be free by the time that these pieces are done, so they may be more than the idle workers.
-        return {longest: max(2, min(scene.idle + len(scene.running), 4 * scene.idle, int(gains[longest] / _ANSWER)))}
+        workers, wanted = scene.idle + len(scene.running), float(scene.idle)
+        fair_share = sum(gain for gain in gains.values() if gain > 0) / workers
+        stops = {}
+        for attempt, gain in sorted(gains.items(), key=lambda entry: -entry[1]):
+            if wanted <= 0 or gain < _WORTH_CUTTING:
+                break
+            helpers = min(max(gain / fair_share - 1, 1), scene.idle)
+            # Others will be free by the time that these pieces are done, so they may be more than the helpers.
+            stops[attempt] = max(2, int(min(workers, 4 * helpers, gain / _ANSWER)))
+            wanted -= helpers
+            self.asked_at = scene.now
+        return stops
