@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import inspect
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -13,7 +14,8 @@ from minimr.formats import Format, Lines
 from minimr.pool import Workers
 from minimr.result import Result
 from minimr.settings import Options, Settings
-from minimr.userland import Batched
+from minimr.sources import check_format
+from minimr.userland import Batched, check_function
 
 Yielded: TypeAlias = Iterable[tuple[Any, Any]] | None
 _LINES = Lines()
@@ -73,14 +75,18 @@ class Job:
 def _check(step: Step) -> None:
     for name in ("map", "reduce", "combine", "order_by", "partition"):
         function = getattr(step, name)
-        if function is not None and not callable(function):
-            raise UsageError(f"{name} must be a function, not {type(function).__name__}")
+        check_function(name, function)
         if isinstance(function, Batched) and name != "map":
             raise UsageError(f"only a map can be batched, not {name}")
-    if isinstance(step.format, type) or not isinstance(step.format, Format):
-        raise UsageError(f"format must be one such as minimr.Lines() or minimr.Csv(), not {step.format!r}")
+    check_format(step.format)
+    if any(step.reduce is fold for fold in (sum, min, max)):
+        raise UsageError("reduce(key, values) must yield pairs. For sum, min or max, write combine=sum and so on")
     if step.combine is len:
         raise UsageError("combine=len would count partial counts. Yield 1 for each record, with combine=sum")
+    if any(step.combine is collect for collect in (list, tuple, set, frozenset, sorted)):
+        raise UsageError("a combine runs again on its own results, which would nest them. Collect values in reduce")
+    if inspect.isgeneratorfunction(step.combine):
+        raise UsageError("combine(values) must return one value, not yield")
     if any(step.combine is getattr(sys.modules.get(module), name, _check) for module, name in _AVERAGES):
         raise UsageError(
             "an average of averages is wrong, so it cannot be a combine. "

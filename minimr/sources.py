@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from minimr.errors import UsageError
 from minimr.formats import Format
+from minimr.userland import check_function
 
 
 @dataclass(frozen=True)
@@ -12,6 +14,10 @@ class Pairs:
     """An input of `(key, value)` pairs from memory: an iterable of them, or a dict."""
 
     pairs: Iterable[tuple[Any, Any]] | Mapping[Any, Any]
+
+    def __post_init__(self) -> None:
+        if isinstance(self.pairs, str | bytes) or not isinstance(self.pairs, Iterable):
+            raise UsageError(f"Pairs takes (key, value) pairs or a dict, not {type(self.pairs).__name__}")
 
 
 @dataclass(frozen=True)
@@ -21,3 +27,13 @@ class Input:
     inputs: Any
     format: Format | None = None
     map: Callable[..., Any] | None = None
+
+    def __post_init__(self) -> None:
+        check_function("an Input's map", self.map)
+        if self.format is not None:
+            check_format(self.format)
+
+
+def check_format(format: object) -> None:
+    if isinstance(format, type) or not isinstance(format, Format):
+        raise UsageError(f"format must be one such as minimr.Lines() or minimr.Csv(), not {format!r}")

@@ -7,7 +7,10 @@ from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
+from minimr.errors import UsageError
+
 T = TypeVar("T")
+_LOADING = "This happened while loading the side data of minimr.per_worker."
 
 
 class Counters(dict[str, int | float]):
@@ -45,6 +48,11 @@ def _outer_scope() -> Scope:
     return _open_scopes[-1] if _open_scopes else Scope()
 
 
+def check_function(name: str, function: object) -> None:
+    if function is not None and not callable(function):
+        raise UsageError(f"{name} must be a function, not {type(function).__name__}")
+
+
 def count(name: str, n: int | float = 1) -> None:
     """Add to a counter. Totals are exact despite retries, backups and resume."""
     if type(n) is not int and type(n) is not float:
@@ -56,7 +64,13 @@ def count(name: str, n: int | float = 1) -> None:
 
 def per_worker(load: Callable[[], T]) -> Callable[[], T]:
     """Make a function that returns what `load()` does, and loads it once for each worker and run."""
+    check_function("what per_worker is given", load)
     return _PerWorker(load)
+
+
+def came_from_loading(error: BaseException) -> bool:
+    """Whether an error is the fault of side data, and not of the record that happened to need it first."""
+    return _LOADING in getattr(error, "__notes__", ())
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +80,11 @@ class _PerWorker:
     def __call__(self) -> Any:
         tables = (_scope.get(None) or _outer_scope()).tables
         if self not in tables:
-            tables[self] = self.load()
+            try:
+                tables[self] = self.load()
+            except Exception as error:
+                error.add_note(_LOADING)
+                raise
         return tables[self]
 
 
@@ -80,6 +98,7 @@ class Batched:
 
 def batched(function: Callable[[str, Any], Iterable[tuple[Any, Any]] | None]) -> Batched:
     """Make a map that gets many records as one Arrow array, and yields `(keys, values)` columns."""
+    check_function("a batched map", function)
     return Batched(function)
 
 

@@ -44,8 +44,6 @@ class Inputs:
         self.maps: list[Function | None] = []  # one for each source
         self._items: list[tuple[File | Piece | Pairs, Format, int]] = []
         self._add(inputs, first.format, first.map, None)
-        if isinstance(inputs, list | tuple) and not inputs:
-            raise UsageError("the list of inputs is empty")
 
     def paths(self) -> list[str]:
         return [item.path for item, _, _ in self._items if isinstance(item, File) and item.size >= 0]
@@ -70,8 +68,6 @@ class Inputs:
             source = len(self.maps)
             self.maps.append(function)
         if isinstance(inputs, Input):
-            if inputs.format is not None and (isinstance(inputs.format, type) or not isinstance(inputs.format, Format)):
-                raise UsageError(f"an Input's format must be one such as minimr.Csv(), not {inputs.format!r}")
             self._add(inputs.inputs, inputs.format or format, inputs.map or function, None)
         elif isinstance(inputs, Result):
             self._items += [(piece, Packed(), source) for piece in inputs.pieces()]
@@ -82,13 +78,22 @@ class Inputs:
                 (file, format, source) for file in ([_STDIN] if inputs == "-" else formats.list_files(inputs))
             ]
         elif isinstance(inputs, Iterable) and not isinstance(inputs, Mapping | bytes) and not hasattr(inputs, "read"):
-            for each in sorted(inputs, key=str) if isinstance(inputs, set | frozenset) else inputs:
+            listed = sorted(inputs, key=str) if isinstance(inputs, set | frozenset) else list(inputs)
+            if not listed:
+                raise UsageError("the list of inputs is empty")
+            for each in listed:
+                if isinstance(each, tuple):
+                    raise _not_an_input(each)
                 self._add(each, format, function, source)
         else:
-            raise UsageError(
-                f"an input cannot be of type {type(inputs).__name__}. Give a path, a glob, a URL or an earlier result; "
-                "wrap data from memory in minimr.Pairs"
-            )
+            raise _not_an_input(inputs)
+
+
+def _not_an_input(thing: object) -> UsageError:
+    return UsageError(
+        f"an input cannot be of type {type(thing).__name__}. Give a path, a glob, a URL or an earlier result; "
+        "wrap data from memory in minimr.Pairs"
+    )
 
 
 def piece_entries(pieces: Sequence[Piece], name: str, source: int = 0) -> list[Entry]:
@@ -122,7 +127,7 @@ def _drained(file: File) -> Iterator[bytes]:
 def _frames(source: Pairs) -> Iterator[bytes]:
     from minimr.columns import to_column
     from minimr.tasks.collector import snapshot, split
-    from minimr.tasks.faults import BadPair
+    from minimr.tasks.faults import BadPair, explain
 
     pairs = iter(source.pairs.items() if isinstance(source.pairs, Mapping) else source.pairs)
     count, done = 16, 0
@@ -132,8 +137,9 @@ def _frames(source: Pairs) -> Iterator[bytes]:
             for key, value in map(split, islice(pairs, count)):
                 keys.append(snapshot(key))
                 values.append(snapshot(value))
-        except BadPair as error:
-            raise JobError(f"cannot take item {done + len(values) + 1} of Pairs: {error}") from None
+        except Exception as error:
+            cause = f" {error}" if isinstance(error, BadPair) else f"\n{explain(error)}"
+            raise JobError(f"cannot take item {done + len(values) + 1} of Pairs:{cause}") from error
         if not keys:
             return
         frame = formats.frame(to_column(keys), to_column(values))

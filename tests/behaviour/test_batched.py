@@ -105,9 +105,7 @@ def test_a_table_comes_as_a_record_batch(workers, tmp_path):
     assert list(job.run(tmp_path / "t.parquet", workers=workers, split_size=100)) == [("a", 8), ("b", 9)]
 
 
-def test_a_batched_map_is_refused_where_there_are_no_files(workers, write):
-    job = Job(batched(lambda path, batch: None))
-    with pytest.raises(JobError, match="batched"):
-        job.run(Pairs({1: 2}), workers=workers)
-    with pytest.raises(JobError, match="batched"):
-        Job().then(job).run(write("in", "x"), workers=workers)
+def test_a_batch_of_pairs_is_their_values(workers):
+    total = Job(batched(lambda path, values: [("total", values)]), combine=sum)
+    for job in total, Job().then(total):
+        assert list(job.run(Pairs(enumerate(range(100))), workers=workers)) == [("total", 4950)]

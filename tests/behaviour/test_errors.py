@@ -106,7 +106,11 @@ def test_a_key_too_deep_for_python_to_hash_is_refused_without_a_crash(pool):
 
 @pytest.mark.parametrize("part", [-1, 2, 0.5, None, "0"])
 def test_a_partition_out_of_range_is_refused(failure, part):
-    shows(failure(Job(partition=lambda key, n: part), reducers=2), "partition", repr(part))
+    shows(
+        failure(Job(partition=lambda key, n: part), reducers=2),
+        "partition",
+        repr(part) if type(part) is int else type(part).__name__,
+    )
 
 
 def test_an_order_that_is_no_key_is_refused(failure):
@@ -170,12 +174,39 @@ def test_a_value_that_the_output_cannot_hold_shows_its_key(failure, tmp_path):
         ({"a": 1}, "Pairs"),
         ([("a", 1)], "Pairs"),
         (Pairs([("a", 1), "ab"]), "item 2"),
-        (Pairs(7), "Pairs"),
-        (minimr.Input(Pairs({1: 2}), map="words"), "function"),
+        (minimr.Input([]), "empty"),
     ],
 )
 def test_wrong_inputs_are_explained(failure, inputs, shown):
     shows(failure(Job(), inputs), shown)
+
+
+def test_pairs_that_raise_show_the_item_and_traceback(failure):
+    def rows():
+        yield 1, 2
+        raise OSError("the database is down")
+
+    shows(failure(Job(), Pairs(rows())), "item 2 of Pairs", "in rows", "OSError: the database is down")
+
+
+def test_side_data_that_cannot_be_loaded_is_no_bad_record(failure, tmp_path):
+    table = minimr.per_worker((tmp_path / "missing.csv").read_text)
+    shows(failure(Job(lambda _, line: [(line, table())]), max_bad_records=5), "missing.csv", "per_worker")
+
+
+def test_a_path_glob_that_matches_nothing_is_an_error(failure, tmp_path):
+    shows(failure(Job(), tmp_path.glob("*.none")), "empty")
+
+
+def test_wrong_inputs_and_side_data_are_refused_as_they_are_made():
+    with pytest.raises(JobError, match="Pairs takes"):
+        Pairs("in.txt")
+    with pytest.raises(JobError, match="must be a function"):
+        minimr.Input("in.txt", map="words")
+    with pytest.raises(JobError, match="must be a function"):
+        minimr.per_worker({"already": "loaded"})
+    with pytest.raises(JobError, match="format must be"):
+        minimr.Input("in.txt", str.split)
 
 
 @pytest.mark.parametrize("setting", [{"skew": "even"}, {"reducers": 0}, {"memory": "lots"}, {"compression": "rar"}])

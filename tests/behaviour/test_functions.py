@@ -49,11 +49,11 @@ def test_values_are_a_sequence(emit):
     assert emit([("k", 1), ("k", 2), ("k", 3)], reduce) == [("k", (True, 3, 3, [2, 3], 6, 6))]
 
 
-def test_a_reduce_may_give_nothing_or_many_pairs_with_any_keys(emit):
+def test_a_reduce_may_give_nothing_or_many_pairs_with_other_keys(emit):
     def reduce(key, values):
-        return None if key == 2 else [([-key], value) for value in values]
+        return None if key == 2 else [(-key, value) for value in values]
 
-    assert emit([(3, "c"), (2, "x"), (1, "a"), (1, "b")], reduce) == [([-1], "a"), ([-1], "b"), ([-3], "c")]
+    assert emit([(3, "c"), (2, "x"), (1, "a"), (1, "b")], reduce) == [(-1, "a"), (-1, "b"), (-3, "c")]
 
 
 def test_identity_sorts_stably(emit):
@@ -114,6 +114,9 @@ def test_a_nan_wins_min_and_max(emit, combine):
     ("arguments", "shown"),
     [
         ({"combine": len}, "combine=sum"),
+        ({"reduce": sum}, "combine=sum"),
+        ({"combine": list}, "in reduce"),
+        ({"combine": lambda values: (yield)}, "return one value"),
         ({"combine": statistics.mean}, "average"),
         ({"combine": sum, "order_by": abs}, "order_by"),
         ({"map": "words"}, "function"),

@@ -1,6 +1,7 @@
 """Files, formats, pairs and results as input; joins; steps."""
 
 import bz2
+import copy
 import gc
 import gzip
 import json
@@ -111,7 +112,7 @@ def test_a_result_can_be_read_again_and_fed_to_other_jobs(workers, write, wordco
 
 
 def test_a_result_keeps_its_files_just_as_long_as_it_is_used(workers, tmp_path):
-    pairs = iter(Job().run(Pairs({1: 2}), workers=workers, work_dir=tmp_path))
+    pairs = iter(copy.copy(Job().run(Pairs({1: 2}), workers=workers, work_dir=tmp_path)))
     gc.collect()
     assert os.listdir(tmp_path)
     assert list(pairs) == [(1, 2)]

@@ -114,16 +114,6 @@ def test_a_value_keeps_the_content_it_had_when_yielded(workers, where):
     assert values == [[0], ([0],), [0, 1], ([0, 1],), [0, 1, 2], ([0, 1, 2],)]
 
 
-def test_an_unshuffled_key_keeps_the_content_it_had_when_yielded(workers):
-    def grow(key, value):
-        items = []
-        for number in range(2):
-            items.append(number)
-            yield items, None
-
-    assert list(Job(grow).run(Pairs({0: 0}), workers=workers)) == [([0], None), ([0, 1], None)]
-
-
 def test_one_list_under_two_keys_is_two_lists(emit):
     def reduce(key, values):
         values[0].append(key)

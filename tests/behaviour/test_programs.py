@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from textwrap import dedent
 
@@ -61,17 +62,19 @@ def test_workers_never_import_pandas(python, write):
     script = """
         import datetime, sys, minimr
         from minimr import Job, Pairs
+        modules = Job(lambda *_: [(0, list(sys.modules))])
+        formats = {"0.parquet": minimr.Parquet(), "0.jsonl.zst": minimr.Jsonl(), "in.csv": minimr.Csv()}
         with minimr.Workers(1) as pool:
             def run(what, job, *arguments):
                 job.run(*arguments, workers=pool)
-                assert not dict(Job(lambda *_: [(0, "pandas" in sys.modules)]).run(Pairs({0: 0}), workers=pool))[0], what
+                assert "pandas" not in dict(modules.run(Pairs({0: 0}), workers=pool))[0], what
             for number, value in enumerate([1, 0.5, "x", b"x", None, (1, "x"), datetime.date.max, [1], {"a": 1}]):
                 for suffix in "tsv", "csv.gz", "jsonl.zst", "parquet":
                     job = Job(lambda _, row: [((row["a"], 1), value)], minimr.identity, format=minimr.Csv())
                     run((value, suffix), job, "in.csv", f"{number}.{suffix}")
             run("combine", Job(lambda _, line: [(line, 1), (2**60, 0.5)], combine=sum), "in.csv")
             run("order_by", Job(order_by=len, partition=lambda key, n: 0), "in.csv")
-            for path, format in {"0.parquet": minimr.Parquet(), "0.jsonl.zst": minimr.Jsonl(), "in.csv": minimr.Csv()}.items():
+            for path, format in formats.items():
                 run(format, Job(format=format), path)
                 run(("batched", format), Job(minimr.batched(lambda _, rows: [(1, len(rows))]), format=format), path)
             run("batched", Job(minimr.batched(lambda _, lines: [(lines, 1)]), combine=sum), "in.csv")
@@ -96,12 +99,29 @@ def test_jobs_in_threads_keep_their_pairs_and_counters_apart(workers):
         assert list(threads.map(run, "abc")) == [({name: sum(range(20_000))}, {name: 20_000}) for name in "abc"]
 
 
-def test_threads_may_start_workers_of_their_own():
+@pytest.mark.parametrize("own", [True, False])
+def test_threads_may_start_workers_of_their_own_or_share_a_pool_of_none(own):
+    shared = minimr.Workers(0)
+
     def run(n):
-        return list(Job(lambda key, value: [(key, value * n)]).run(Pairs({0: 1}), workers=1))
+        job = Job(lambda key, value: time.sleep(0.005) or [(n, value)], combine=sum)
+        return list(job.run(Pairs([(0, 1)] * 9), workers=1 if own else shared, split_size=1))
 
     with ThreadPoolExecutor(2) as threads:
-        assert list(threads.map(run, [2, 3])) == [[(0, 2)], [(0, 3)]]
+        assert list(threads.map(run, [2, 3])) == [[(2, 9)], [(3, 9)]]
+
+
+def test_a_forked_child_leaves_the_parents_pool_and_result_alone(python):
+    script = """
+        import os, sys, minimr
+        job, pool = minimr.Job(lambda key, value: [(key, os.getpid())]), minimr.Workers(1)
+        result = job.run(minimr.Pairs({0: 0}), workers=pool)
+        if not (child := os.fork()):
+            sys.exit()
+        os.waitpid(child, 0)
+        assert list(job.run(result, workers=pool)) == list(result)
+    """
+    python("-c", script)
 
 
 def test_no_workers_means_this_process():
