@@ -62,6 +62,9 @@ def after_death(attempt: Attempt, died: Died, rules: Rules, workers: int) -> Ver
         work.false_starts += 1
         return Verdict("retry", error)
     suspect = trace if attempt.condemned == "stuck" or not died.killed else None
+    if suspect and work.watch is None and len(work.running) > 1:  # its rival is about to show the same, no more
+        work.watch = suspect.position
+        return Verdict("retry", error)
     repeated = _repeats(work, Failure(suspect.position if suspect and suspect.exact else None, ""))
     limit = max(rules.attempts, _CRASHES_TO_BLAME) if suspect and rules.max_bad_records else rules.attempts
     spent = len(work.failures) >= limit
