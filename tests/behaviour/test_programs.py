@@ -70,7 +70,7 @@ def test_workers_never_import_pandas(python, write):
                 assert "pandas" not in dict(modules.run(Pairs({0: 0}), workers=pool))[0], what
             for number, value in enumerate([1, 0.5, "x", b"x", None, (1, "x"), datetime.date.max, [1], {"a": 1}]):
                 for suffix in "tsv", "csv.gz", "jsonl.zst", "parquet":
-                    job = Job(lambda _, row: [((row["a"], 1), value)], minimr.identity, format=minimr.Csv())
+                    job = Job(lambda _, row: [((row["a"], "x"), value)], minimr.identity, format=minimr.Csv())
                     run((value, suffix), job, "in.csv", f"{number}.{suffix}")
             run("combine", Job(lambda _, line: [(line, 1), (2**60, 0.5)], combine=sum), "in.csv")
             run("order_by", Job(order_by=len, partition=lambda key, n: 0), "in.csv")
