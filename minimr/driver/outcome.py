@@ -48,4 +48,4 @@ def warn_of_unlike_keys(master: Master) -> None:
             kinds[source].add(kind)
     if len(kinds) > 1 and not set.intersection(*kinds.values()):
         sides = "; ".join(" or ".join(sorted(kinds[source])) for source in sorted(kinds))
-        warnings.warn(f"the inputs' key types differ ({sides}), so their keys never match", stacklevel=5)
+        warnings.warn(f"the inputs' key types differ ({sides}), so their keys never match", stacklevel=4)

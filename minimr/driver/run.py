@@ -51,16 +51,8 @@ def run_job(
         if target:
             check_output(target, listed.paths(), settings.overwrite)
         code = [Code([step.map] if number else listed.maps, *step[1:5]) for number, step in enumerate(steps)]
-        monitor = stack.enter_context(
-            Monitor(
-                code,
-                settings,
-                began,
-                backend.concurrent,
-                listed.paths() if settings.report else (),
-                target and target.path,
-            )
-        )
+        monitor = Monitor(code, settings, began, backend.concurrent, listed.paths(), target.path if target else None)
+        stack.enter_context(monitor)
         workdir = WorkDir.open(target, settings.work_dir, settings.resume)
         stack.enter_context(_kept_on_failure(workdir, resumable=target is not None))
         entries = listed.entries(workdir.path)  # before the job is packed, since pairs may bring classes

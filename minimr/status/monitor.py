@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Iterable, Sequence
-from typing import Any, Protocol, Self
+from typing import Any, Protocol
 
 from minimr.errors import JobError
 from minimr.master import Master
@@ -74,8 +74,8 @@ class Monitor:
                 view.show(snapshot)
                 self._due[view] = now + max(view.interval, pause)
 
-    def __enter__(self) -> Self:
-        return self
+    def __enter__(self) -> None:
+        pass
 
     def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
         self._log_events()

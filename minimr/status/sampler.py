@@ -25,7 +25,7 @@ from minimr.text import printable
 
 _INTERVAL = 0.002  # seconds
 _MOST_FUNCTIONS = 100
-_LIBRARIES = (OUR_FOLDER, os.path.dirname(os.__file__) + os.sep, "<frozen ")
+_LIBRARIES = (OUR_FOLDER, os.path.dirname(os.__file__) + os.sep, "<frozen ", "<string>")
 
 
 class Sampler:
@@ -55,14 +55,18 @@ class Sampler:
 
     @contextmanager
     def _timer(self) -> Iterator[None]:
-        signal.signal(signal.SIGALRM, lambda number, frame: self._note(frame))
+        def ring(number: int, frame: FrameType | None) -> None:
+            self._note(frame)
+
+        signal.signal(signal.SIGALRM, ring)
         signal.siginterrupt(signal.SIGALRM, False)
         signal.setitimer(signal.ITIMER_REAL, _INTERVAL / 2, _INTERVAL)
         try:
             yield
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
-            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            if signal.getsignal(signal.SIGALRM) is ring:  # the user's code may have put in its own
+                signal.signal(signal.SIGALRM, signal.SIG_DFL)
 
     @contextmanager
     def _watcher(self) -> Iterator[None]:

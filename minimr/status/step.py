@@ -1,9 +1,8 @@
 """From one master to its step's status."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from msgspec import to_builtins
 from msgspec.structs import replace
 
 from minimr.master import Master
@@ -133,12 +132,6 @@ class StepWatch:
         if len(self._history) > _MOST_HISTORY:
             self._history = self._history[::2]
             self._history_step = (master.now - master.started) / len(self._history)
-
-
-def step_report(master: Master) -> dict[str, Any]:
-    """What `Result.report` would say of a master's step."""
-    report: dict[str, Any] = to_builtins(StepWatch(master, Outline("", combinable=False)).status())
-    return report
 
 
 def _shards(fractions: dict[bytes, float]) -> list[float]:

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from itertools import islice
 
 from minimr.master import Master
+from minimr.master.ledger import total_counters
 from minimr.status.diagnosis import diagnose
 from minimr.status.functions import name_of
 from minimr.status.snapshot import Problem, Snapshot, State
 from minimr.status.step import Outline, StepWatch
-from minimr.status.totals import MOST_PROBLEMS, added_up
+from minimr.status.totals import MOST_PROBLEMS, Totals, added_up
 from minimr.status.workers import Roster
 from minimr.tasks.stage import Code
 
@@ -36,10 +37,7 @@ class Watch:
         if self._gauges and masters:
             self._roster.read_gauges(masters[-1].workers.values(), force=ended)
         totals = [each for step in self._steps for each in (step.maps, step.outputs)]
-        counters: defaultdict[str, int | float] = defaultdict(int)
-        for each in totals:
-            for name, amount in each.counters.items():
-                counters[name] += amount
+        counters = _exact_counters(masters) if ended else _running_counters(totals)
         errors = (
             Problem(f"step {number}, {attempt.work.phase} on worker {attempt.worker}", _clipped(attempt.error))
             for number, step in enumerate(self._steps, 1)
@@ -72,7 +70,7 @@ class Watch:
             skipped=list(islice(skipped, MOST_PROBLEMS)),
             skipped_count=sum(master.ledger.skipped for master in masters),
             profile=profile if self._profile else None,
-            diagnosis=diagnose(steps) if ended else diagnose(steps[:-1]),
+            diagnosis=diagnose(steps),
         )
 
 
@@ -81,6 +79,19 @@ def _outline(code: Code) -> Outline:
     later = [name_of(function) for function in (code.reduce or code.combine,) if function]
     name = " → ".join(filter(None, [" + ".join(names), *later])) or "identity"
     return Outline(name, code.reduce is not None and code.combine is None and code.order_by is None)
+
+
+def _exact_counters(masters: Sequence[Master]) -> dict[str, int | float]:
+    """A sum of floats depends on their order, so the last one is taken as the result's is."""
+    return total_counters(commit for master in masters for commit in master.ledger.commits())
+
+
+def _running_counters(totals: Sequence[Totals]) -> dict[str, int | float]:
+    counters: defaultdict[str, int | float] = defaultdict(int)
+    for each in totals:
+        for name, amount in each.counters.items():
+            counters[name] += amount
+    return counters
 
 
 def _for_json(total: int | float) -> int | float | str:

@@ -81,10 +81,10 @@ class Roster:
         return [self._status(each, states[each], attempts[each], busy[each], ended) for each in sorted(states)]
 
     def _status(self, worker: int, state: str, attempts: int, busy: float, ended: bool) -> WorkerStatus:
-        joined, gauge = self._joined.get(worker, Joined(worker)), self._gauges.get(worker)
-        gone = state in ("died", "replaced")
-        cpu = gauge and (gauge.mean_cpu if ended else None if gone else gauge.recent_cpu)
-        memory = gauge.memory if gauge and not gone else None
-        return WorkerStatus(
-            worker, joined.node, joined.pid, state, attempts, busy, cpu, memory, gauge and gauge.peak_memory
-        )
+        joined = self._joined.get(worker, Joined(worker))
+        cpu = memory = peak = None
+        if gauge := self._gauges.get(worker):
+            peak = gauge.peak_memory
+            if state not in ("died", "replaced"):
+                cpu, memory = gauge.mean_cpu if ended else gauge.recent_cpu, gauge.memory
+        return WorkerStatus(worker, joined.node, joined.pid, state, attempts, busy, cpu, memory, peak)

@@ -1,6 +1,6 @@
 // The timeline, the throughput and the small bars.
 
-const FATES = { failed: "failed", died: "worker died", cancelled: "overtaken", cut: "cut" };
+const FATES = { failed: "failed", died: "worker died", cancelled: "cancelled", cut: "cut" };
 const MOST_LABELLED_LANES = 32;
 const MOST_COLUMNS = 200;
 
@@ -49,27 +49,30 @@ function timeline(steps, end) {
   ];
 }
 
-/** Each phase's bytes a second, from one row of its step's history to the next. */
-function throughput(steps, end) {
-  const series = steps.flatMap(({ phases, history }) =>
-    phases.map(({ name }, column) => ({
-      name,
-      levels: history.slice(1).map((row, index) => {
-        const before = history[index];
-        const rate = Math.max(row[column + 1] - before[column + 1], 0) / (row[0] - before[0] || Infinity);
-        return { from: before[0], to: row[0], rate };
-      }),
-    })),
-  ).filter(({ name, levels }) => name !== "shuffle" && levels.length);
-  const top = most(series, ({ levels }) => most(levels, (level) => level.rate));
-  const line = ({ name, levels }) => {
-    const corners = levels.flatMap(({ from, to, rate }) => [[from, rate], [to, rate]]);
-    const outline = [[levels[0].from, 0], ...corners, [levels.at(-1).to, 0]];
+/** A phase's bytes a second, from each row of a step's history to the next. */
+function levels(step, name) {
+  const column = 1 + step.phases.findIndex((flow) => flow.name === name);
+  const turn = step.started + step.map_seconds;
+  const [began, ended] = name === "map" ? [step.started, turn] : [turn, Infinity];
+  return step.history.slice(1).flatMap((row, index) => {
+    const before = step.history[index];
+    const [from, to] = [Math.max(before[0], began), Math.min(row[0], ended)];
+    return column && from < to ? { from, to, rate: Math.max(row[column] - before[column], 0) / (to - from) } : [];
+  });
+}
+
+function throughput(steps, name, end) {
+  const series = steps.map((step) => levels(step, name)).filter((each) => each.length);
+  const top = most(series.flat(), (level) => level.rate);
+  const line = (each) => {
+    const corners = each.flatMap(({ from, to, rate }) => [[from, rate], [to, rate]]);
+    const outline = [[each[0].from, 0], ...corners, [each.at(-1).to, 0]];
     const points = outline.map(([time, rate]) => `${(100 * time) / end},${100 - (100 * rate) / top}`).join(" ");
     return h(`polyline.${name}`, { points });
   };
-  const frame = { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": "Throughput" };
-  return top > 0 && h("div.row.throughput", h("span.label", `${size(top)}/s`), h("svg", frame, series.map(line)));
+  const frame = { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": `${name} rate` };
+  const label = h("span.label", `${size(top)}/s`, h("br"), name);
+  return top > 0 && h("div.row.throughput", label, h("svg", frame, series.map(line)));
 }
 
 /** Columns as high as their values. Of too many, each stands for the highest of its neighbours. */

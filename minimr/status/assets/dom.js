@@ -46,7 +46,9 @@ const sum = (items, pick) => items.reduce((total, item) => total + pick(item), 0
 const most = (items, pick) => items.reduce((top, item) => Math.max(top, pick(item)), 0);
 const share = (part, whole = 1) => `${whole ? ((100 * part) / whole).toFixed(3) : 0}%`;
 const percent = (fraction) => `${Math.round(100 * fraction)}%`;
-const number = (value) => value.toLocaleString("en-US", { maximumSignificantDigits: Number.isInteger(value) || typeof value === "bigint" ? undefined : 12 });
+const WHOLE = new Intl.NumberFormat("en-US");
+const FRACTIONAL = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 12 });
+const number = (value) => (Number.isInteger(Number(value)) ? WHOLE : FRACTIONAL).format(value);
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 function size(bytes) {

@@ -2,10 +2,13 @@
 
 const MOST_LISTED_REDUCERS = 12;
 const MOST_LISTED_WORKERS = 200;
+const MOST_LISTED_KEYS = 5;
+const LEAST_KEY_SECONDS = 0.005;
 
 const card = (id, title, ...body) => h("section.card", { id }, h("h2", title), body);
 const text = (value) => h("bdi.text", value);
-const more = (count, noun) => count > 0 && h("p.note", `And ${counted(count, `more ${noun}`)}.`);
+const more = (count) => count > 0 && h("p.note", `And ${number(count)} more.`);
+const gauge = (kind, fraction) => h("div.gauge", meter(kind, fraction), h("span.percent", percent(fraction)));
 const orDash = (value, format) => (value == null ? "–" : format(value));
 const gone = (worker) => worker.state === "died" || worker.state === "replaced";
 
@@ -46,7 +49,7 @@ function progress(job) {
   const several = job.step_count > 1;
   const row = (step) => (flow) => [
     h("b.phase", flow.name),
-    h("div.gauge", meter(flow.name, flow.fraction), h("span.percent", percent(Math.floor(100 * flow.fraction) / 100))),
+    gauge(flow.name, Math.floor(100 * flow.fraction) / 100),
     flow.name === "shuffle"
       ? counted(step.spills, "spill") + (flow.tasks ? `, ${flow.done} of ${counted(flow.tasks, "merge")}` : "")
       : flow.tasks ? `${number(flow.done)} of ${number(flow.tasks)}` : "–",
@@ -68,7 +71,8 @@ function progress(job) {
 function activity(job) {
   const end = most(job.steps, (step) => step.started + step.map_seconds + step.reduce_seconds);
   const begun = job.steps.some((step) => step.attempts.length);
-  return begun && card("timeline", "Throughput and attempts", throughput(job.steps, end), timeline(job.steps, end));
+  const rates = ["map", "reduce"].map((name) => throughput(job.steps, name, end));
+  return begun && card("timeline", "Throughput and attempts", rates, timeline(job.steps, end));
 }
 
 function reducers({ reducers: loads, shards }, suffix) {
@@ -81,7 +85,7 @@ function reducers({ reducers: loads, shards }, suffix) {
     `reducers${suffix.id}`,
     `Reducers${suffix.title}`,
     loads.length <= MOST_LISTED_REDUCERS
-      ? table(["Reducer", "Load", ">Time", ">Records", ">Size"], loads.map(row))
+      ? table(["Reducer", "Load", ">Time", ">Records", ">In memory"], loads.map(row))
       : [
           h("p.note", `The time of each of ${number(loads.length)} reducers; the longest took ${duration(top)}`),
           columns(loads.map((load) => load.seconds), top, describe),
@@ -95,13 +99,13 @@ function keys(step, suffix) {
   const whole = sum(step.reducers, (load) => load.seconds);
   const row = (key) => [
     text(key.label),
-    h("div.gauge", meter("reduce", key.seconds, whole), h("span.percent", percent(key.seconds / whole))),
+    gauge("reduce", key.seconds / whole),
     duration(key.seconds),
     number(key.records),
   ];
-  const rows = step.keys.slice(0, 6).map(row);
-  return rows.length > 0 &&
-    card(`keys${suffix.id}`, `Heaviest keys${suffix.title}`, table(["Key", "Of reduce time", ">Time", ">Records"], rows));
+  const rows = step.keys.filter((key) => key.seconds >= LEAST_KEY_SECONDS).slice(0, MOST_LISTED_KEYS).map(row);
+  const headings = ["Key", "Of reduce time", ">Time", ">Records"];
+  return rows.length > 0 && card(`keys${suffix.id}`, `Heaviest keys${suffix.title}`, table(headings, rows));
 }
 
 function reduces(job) {
@@ -113,8 +117,8 @@ function reduces(job) {
 
 function workers(job) {
   const row = (worker) => [
-    h("span", { title: worker.pid ? `Process ${worker.pid}` : "" }, worker.worker, worker.node && [" ", text(worker.node)]),
-    h(`span.dot.${worker.state}`, worker.state === "idle" && job.state === "done" ? "done" : worker.state),
+    h("span", { title: `Process ${worker.pid || "unknown"}` }, `${worker.worker} `, h("bdi.note", worker.node)),
+    job.state === "running" || gone(worker) ? h(`span.dot.${worker.state}`, worker.state) : h("span.dot.idle", "ended"),
     number(worker.attempts),
     duration(worker.busy_seconds),
     orDash(worker.cpu, percent),
@@ -125,14 +129,16 @@ function workers(job) {
   const listed = job.workers.length > MOST_LISTED_WORKERS ? deadFirst.slice(0, MOST_LISTED_WORKERS) : job.workers;
   const headings = ["Worker", "State", ">Attempts", ">Busy", ">CPU", ">Memory", ">Peak"];
   return listed.length > 0 &&
-    card("workers", "Workers", table(headings, listed.map(row)), more(job.workers.length - listed.length, "worker"));
+    card("workers", "Workers", table(headings, listed.map(row)), more(job.workers.length - listed.length));
 }
 
 function counters(job) {
-  const perSecond = (total) => (typeof total === "string" ? "–" : number(+(Number(total) / job.seconds).toPrecision(3)));
-  const rows = Object.entries(job.counters).map(([name, total]) => [text(name), number(total), perSecond(total)]);
+  const figure = (total) => (typeof total === "string" ? total : number(total));
+  const perSecond = (total) =>
+    typeof total === "string" ? "–" : number(+(Number(total) / job.seconds).toPrecision(3));
+  const rows = Object.entries(job.counters).map(([name, total]) => [text(name), figure(total), perSecond(total)]);
   return rows.length > 0 &&
-    card("counters", "Counters", table(["Name", ">Total", ">Per second"], rows), more(job.counters_left_out, "counter"));
+    card("counters", "Counters", table(["Name", ">Total", ">Per second"], rows), more(job.counters_left_out));
 }
 
 function profile(job) {
@@ -140,7 +146,7 @@ function profile(job) {
   const row = ({ function: name, place, role, own, total }) => [
     [text(name), " ", h("bdi.note", place)],
     role,
-    h("div.gauge", meter(role === "reduce" ? role : "map", own, whole), h("span.percent", percent(own / whole))),
+    gauge(role === "reduce" ? role : "map", own / whole),
     duration(own),
     duration(total),
   ];
@@ -150,8 +156,9 @@ function profile(job) {
 
 function problems(id, title, list, count) {
   const cause = (error) => error.trim().split("\n").at(-1);
-  const item = ({ place, error }) => h("details", h("summary", h("bdi.note", place), " ", text(cause(error))), h("pre", error));
-  return count > 0 && card(id, title, h("div.scroll", list.map(item)), count > list.length && h("p.note", `And ${number(count - list.length)} more.`));
+  const item = ({ place, error }) =>
+    h("details", h("summary", h("bdi.note", place), " ", text(cause(error))), h("pre", error));
+  return count > 0 && card(id, title, h("div.scroll", list.map(item)), more(count - list.length));
 }
 
 function show(job) {
