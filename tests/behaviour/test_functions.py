@@ -134,8 +134,10 @@ def test_order_by_is_stable_and_alone_implies_identity(emit):
     assert result == sorted(pairs, key=lambda pair: (pair[0], pair[1]["time"]))
 
 
-def test_under_order_by_reduce_still_gets_the_first_key_emitted(emit):
-    result = emit([(1.0, "z"), (1, "a"), (True, "m")], lambda key, values: [(key, "".join(values))], order_by=str)
+@pytest.mark.parametrize("split_size", [2, 100])
+def test_under_order_by_reduce_still_gets_the_first_key_emitted(emit, split_size):
+    pairs = [(1.0, "z"), (1, "a"), (True, "m")]
+    result = emit(pairs, lambda key, values: [(key, "".join(values))], order_by=str, split_size=split_size)
     assert repr(result) == "[(1.0, 'amz')]"
 
 
