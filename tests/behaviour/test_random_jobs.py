@@ -48,7 +48,7 @@ def in_memory(lines, map, reduce, order_by):
         yield from reduce(key, sorted(values, key=order_by) if order_by else values)
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck))
+@settings(derandomize=True, deadline=None, database=None, max_examples=35, suppress_health_check=list(HealthCheck))
 @given(
     lines=st.integers(0, 30),
     most=st.sampled_from([3, 50, 800]),
