@@ -72,6 +72,12 @@ def _outline(value: Any, floats: list[float] | None, depth: int = 0) -> Any:
         if isinstance(value, Mapping):
             members = {ascii(_outline(name, None, depth + 1)): member for name, member in value.items()}
             return [(name, _outline(members[name], floats, depth + 1)) for name in sorted(members)]
-        if type(value).__reduce__ is object.__reduce__ and getattr(value, "__dict__", None):
+        if _is_plain_object(value):
             return type(value).__name__, _outline(value.__getstate__(), floats, depth + 1)
     return freeze(value)
+
+
+def _is_plain_object(value: Any) -> bool:
+    """Whether its attributes are all there is to it."""
+    kind: Any = type(value)
+    return kind.__new__ is object.__new__ and kind.__reduce__ is object.__reduce__

@@ -96,7 +96,8 @@ def _profile(subject: Subject, step: int, work: float) -> Profile:
     job = copy.copy(subject.job)
     # With no partitions, the keys come out in order.
     job.steps = (*job.steps[:step], job.steps[step]._replace(reduce=Timed(job.steps[step].reduce), partition=None))
-    return profile_of(subject.run("timing each key", job, skew="adaptive"), work)
+    first, second = (subject.run("timing each key", job, skew="adaptive") for _ in range(2))
+    return profile_of(first, second, work)
 
 
 def _odd_pair(old: str, new: str) -> str:

@@ -1,10 +1,11 @@
-"""What each key of a step costs, measured by a run in which its reduce is timed."""
+"""What each key of a step costs, measured by runs in which its reduce is timed."""
 
 import heapq
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from minimr.pickling import freeze
@@ -13,12 +14,13 @@ from minimr.shuffle import codec
 from minimr.shuffle.rows import ROW_OVERHEAD
 from minimr.tasks.collector import pairs_in
 from minimr.tasks.stage import Function
-from minimr.userland import count, identity
+from minimr.userland import identity
 
 MOST_KEYS = 100_000  # that are kept, about
 _HEAVIEST = 5
 _SIZED_VALUES = 8
-_SECONDS, _SIZE = "minimr.study seconds", "minimr.study size"
+_PAUSED = 1.5
+_NO_KEY = None, (0, 0, 0.0)  # a job that uses chance may have fewer keys the second time
 
 
 class Key(NamedTuple):
@@ -59,23 +61,27 @@ class Timed:
             began = time.perf_counter()
             deque(pairs_in(self.reduce(key, values)), maxlen=0)
             seconds = time.perf_counter() - began
-        count(_SECONDS, seconds)
-        count(_SIZE, size)
         yield key, (records, size, seconds)
 
 
-def profile_of(timed: Result, work: float, most: int = MOST_KEYS) -> Profile:
-    """Read the result of a `Timed` reduce. `work` is the seconds that all reducers take when nothing is timed."""
-    seconds, size = timed.counters.get(_SECONDS, 0.0), timed.counters.get(_SIZE, 1)
-    pace, keys = max(work - seconds, 0.0) / size, timed.report["records"]
+def profile_of(first: Result, second: Result, work: float, most: int = MOST_KEYS) -> Profile:
+    """Read two results of a `Timed` reduce. `work` is the seconds that all reducers take when nothing is timed."""
+    count, size, seconds = 0, 0, 0.0
+    for key in _keys(first, second):
+        count, size, seconds = count + 1, size + key.size, seconds + key.seconds
+    pace = max(work - seconds, 0.0) / max(size, 1)
     scale = min(work / seconds, 1.0) if seconds else 1.0
+    heaviest = heapq.nlargest(_HEAVIEST, _keys(first, second, scale), key=lambda key: key.seconds + pace * key.size)
+    keys = _keys(first, second, scale)
+    kept = keys if count <= most else _thinned(keys, 3 * size / most, 3 * seconds * scale / most)
+    return Profile(list(kept), heaviest, count, pace)
 
-    def read() -> Iterator[Key]:
-        return (Key(key, records, size, spent * scale) for key, (records, size, spent) in timed)
 
-    heaviest = heapq.nlargest(_HEAVIEST, read(), key=lambda key: key.seconds + pace * key.size)
-    kept = read() if keys <= most else _thinned(read(), 3 * size / most, 3 * seconds * scale / most)
-    return Profile(list(kept), heaviest, keys, pace)
+def _keys(first: Result, second: Result, scale: float = 1.0) -> Iterator[Key]:
+    """A key that was much slower in one run met a pause of its process, which is no cost of its own."""
+    for (key, (records, size, one)), (_, (*same, other)) in zip(first, chain(second, repeat(_NO_KEY)), strict=False):
+        low, high = sorted((one, other if same == [records, size] else one))
+        yield Key(key, records, size, scale * (low if high > _PAUSED * low else (low + high) / 2))
 
 
 def _thinned(keys: Iterable[Key], grain: float, moment: float) -> Iterator[Key]:
@@ -88,7 +94,8 @@ def _thinned(keys: Iterable[Key], grain: float, moment: float) -> Iterator[Key]:
             light = None
             yield key
             continue
-        light = Key(key.key, *(a + b for a, b in zip(key[1:], light[1:], strict=True))) if light else key
+        light = light or Key(None, 0, 0, 0.0)
+        light = Key(key.key, light.records + key.records, light.size + key.size, light.seconds + key.seconds)
         if light.size >= grain or light.seconds > moment:
             yield light
             light = None

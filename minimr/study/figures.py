@@ -32,15 +32,18 @@ def _details(comparison: Comparison, simulated: bool) -> Figure:
     figure = Figure(figsize=(9, 0.9 + 1.4 * len(names)), layout="constrained")
     figure.suptitle(f"{comparison.heading(simulated)}; the dashed line is the lower bound", fontsize=11)
     grid = figure.subplots(len(names), 2, sharex="col", sharey="col", width_ratios=[1, 2], squeeze=False)
+    thickness = 0.8 if max(comparison.point.workers, comparison.point.reducers) <= 20 else 1.0
     for (loads, timeline), name, color in zip(grid, names, cycle(_COLORS)):
         trial = comparison.typical(name)
-        loads.bar(range(len(trial.loads)), trial.loads, color=color, width=0.8 if len(trial.loads) < 40 else 1)
+        loads.bar(range(len(trial.loads)), trial.loads, color=color, width=thickness)
         loads.axhline(comparison.lower_bound, color="black", linewidth=0.8, linestyle="--")
         loads.set_ylabel("seconds")
         loads.set_title(f"{name}: max/mean {trial.imbalance:.2f}", fontsize=10, loc="left", parse_math=False)
         for row, spans in enumerate(trial.by_worker()):
             bars = [(span.start, span.end - span.start) for span in spans]
-            timeline.broken_barh(bars, (row - 0.4, 0.8), facecolors=[(color, 1.0), (color, 0.55)], linewidth=0)
+            shades = [(color, 1.0), (color, 0.55)]
+            # Snapped to pixels, rows thinner than one would vanish.
+            timeline.broken_barh(bars, (row - thickness / 2, thickness), facecolors=shades, linewidth=0, snap=False)
         timeline.axvline(comparison.lower_bound, color="black", linewidth=0.8, linestyle="--")
         timeline.set_ylabel("worker")
         timeline.set_title(f"{trial.reduce_seconds:.3f} s, {comparison.speedup(name):.2f}x", fontsize=10, loc="left")
