@@ -6,11 +6,11 @@ they coerce silently, and the first of them imports pandas.
 """
 
 import pickle
-from array import array
+import struct
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
-from itertools import chain
-from operator import countOf
+from functools import reduce
+from operator import iadd
 from types import NoneType
 from typing import Any, TypeAlias
 
@@ -18,16 +18,19 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from minimr import records
 from minimr.pickling import freeze
 
 Column: TypeAlias = Any  # a pyarrow.Array; pyarrow has no type hints
 Ints: TypeAlias = NDArray[np.int64]
 
 TEXT, BYTES = pa.large_string(), pa.large_binary()
+NUMBERS = pa.int64(), pa.float64()
 PICKLED = pa.struct([("pickle", BYTES)])
 ATOMS = frozenset({int, float, bool, str, bytes, date, NoneType})  # immutable, and typed in a column
 
 _WIDEST_TUPLE, _DEEPEST_TUPLE = 32, 4
+_RECORD = "record "
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
@@ -116,7 +119,25 @@ def tuples(fields: Sequence[Column]) -> Column:
 
 
 def holds_tuples(column: Column) -> bool:
-    return bool(pa.types.is_struct(column.type) and column.type != PICKLED)
+    return bool(pa.types.is_struct(column.type) and column.type.field(0).name == "0")
+
+
+def holds_objects(column: Column) -> bool:
+    """Whether only `to_list` can make sense of a column."""
+    return pa.types.is_struct(column.type) and not holds_tuples(column)
+
+
+def record_class(column: Column) -> type | None:
+    """The class of a column of named tuples or dataclasses. Its one field has them as tuples, and names the class."""
+    name = column.type.field(0).name if pa.types.is_struct(column.type) else ""
+    return pickle.loads(bytes.fromhex(name.removeprefix(_RECORD))) if name.startswith(_RECORD) else None
+
+
+def members(items: Sequence[tuple[Any, ...]]) -> list[Any]:
+    """All the tuples' members in a row, if each has as many, and not too many; else nothing."""
+    width = len(items[0])
+    even = width <= _WIDEST_TUPLE and [*map(len, items)].count(width) == len(items)
+    return reduce(iadd, items, []) if even else []
 
 
 def only_type(items: Sequence[Any]) -> type | None:
@@ -136,9 +157,11 @@ def typed(items: Sequence[Any], depth: int = 0) -> Column | None:
     kind = only_type(items) if items else NoneType
     if kind is tuple:
         return _tuples(items, depth)
+    if kind not in _BUILDERS:
+        return _records(items, kind) if kind and not depth else None
     try:
-        return _BUILDERS[kind](items) if kind in _BUILDERS else None
-    except (OverflowError, UnicodeEncodeError):  # ints beyond 64 bits; lone surrogates
+        return _BUILDERS[kind](items)
+    except (struct.error, UnicodeEncodeError):  # ints beyond 64 bits; lone surrogates
         return None
 
 
@@ -153,9 +176,11 @@ def to_list(column: Column) -> list[Any]:
         return list(map(pickle.loads, column.field(0).to_pylist()))
     if holds_tuples(column):
         return list(zip(*map(to_list, column.flatten()), strict=True))
+    if kind := record_class(column):
+        return records.rebuild(kind, list(map(to_list, column.field(0).flatten())))
     if column.type == pa.date32():
         return list(map(date.fromordinal, (unwrap(column.view(pa.int32())) + _EPOCH).tolist()))
-    values: list[Any] = unwrap(column).tolist() if column.type in (pa.int64(), pa.float64()) else column.to_pylist()
+    values: list[Any] = unwrap(column).tolist() if column.type in NUMBERS else column.to_pylist()
     return values
 
 
@@ -190,19 +215,27 @@ def _text(items: Sequence[str]) -> Column:
 
 
 def _tuples(items: Sequence[tuple[Any, ...]], depth: int) -> Column | None:
-    width = len(items[0])
-    if not 0 < width <= _WIDEST_TUPLE or depth == _DEEPEST_TUPLE or countOf(map(len, items), width) != len(items):
+    flat, width = members(items), len(items[0])
+    return _fields([flat[place::width] for place in range(width)] if flat else None, depth)
+
+
+def _records(items: Sequence[Any], kind: type) -> Column | None:
+    fields = _fields(records.take_apart(kind, items), 0)
+    return None if fields is None else pa.StructArray.from_arrays([fields], [_RECORD + freeze(kind).hex()])
+
+
+def _fields(places: Sequence[Sequence[Any]] | None, depth: int) -> Column | None:
+    if places is None or depth == _DEEPEST_TUPLE:
         return None
-    flat = list(chain.from_iterable(items))
-    fields = [typed(flat[place::width], depth + 1) for place in range(width)]
+    fields = [typed(place, depth + 1) for place in places]
     return None if any(field is None for field in fields) else tuples(fields)
 
 
 _BUILDERS: dict[type | None, Callable[[Sequence[Any]], Column]] = {
     str: _text,
     bytes: binary,
-    int: lambda items: wrap(np.frombuffer(array("q", items), np.int64)),
-    float: lambda items: wrap(np.frombuffer(array("d", items), np.float64)),
+    int: lambda items: wrap(np.frombuffer(struct.pack(f"{len(items)}q", *items), np.int64)),
+    float: lambda items: wrap(np.frombuffer(struct.pack(f"{len(items)}d", *items), np.float64)),
     bool: lambda items: wrap(np.frombuffer(bytes(items), bool)),
     date: lambda items: wrap(np.fromiter(map(date.toordinal, items), np.int32) - _EPOCH).view(pa.date32()),
     NoneType: lambda items: nothing(len(items)),

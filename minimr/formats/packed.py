@@ -62,7 +62,7 @@ class Packed:
 
     def read(self, segment: Segment, batched: bool) -> Iterator[Block]:
         from minimr import pages
-        from minimr.columns import PICKLED, to_list
+        from minimr.columns import holds_objects, to_list
 
         with _open(segment.file) as source:
             for spread, length, checksum in _frames(source, segment.stop):
@@ -77,7 +77,7 @@ class Packed:
                 for first in range(lo, hi, step):
                     stop = min(first + step, hi)
                     yield Block(
-                        values[first:stop] if batched and values.type != PICKLED else to_list(values[first:stop]),
+                        values[first:stop] if batched and not holds_objects(values) else to_list(values[first:stop]),
                         spread.offset(first),
                         spread.offset(stop),
                         functools.partial(spread.offsets, first, stop),

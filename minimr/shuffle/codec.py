@@ -72,6 +72,11 @@ def kind_of(key: Any) -> str:
     return {NUMBER: "number", TEXT: "str", BYTES: "bytes"}.get(encode(key)[:1], type(key).__name__)
 
 
+def record_head(kind: type) -> bytes:
+    """What a dataclass's fields follow. Instances of two classes are never equal."""
+    return RECORD + _string(class_token(kind).encode())
+
+
 @cache
 def _encoder(kind: type) -> _Encoder:
     for bases, encoder in _ENCODERS:
@@ -80,7 +85,7 @@ def _encoder(kind: type) -> _Encoder:
     options = getattr(kind, "__dataclass_params__", None)
     if options and options.frozen and options.eq:
         names = [field.name for field in dataclasses.fields(kind) if field.compare]
-        return partial(_record, RECORD + _string(class_token(kind).encode()), names)
+        return partial(_record, record_head(kind), names)
     hint = "a dataclass must be frozen" if options else "use a tuple for a list and a frozenset for a set"
     raise BadKey(
         f"a key cannot be of type {kind.__name__}. Keys are None, numbers, str, bytes, dates and times, UUIDs, "

@@ -17,7 +17,6 @@ from minimr.columns import Column, Ints, to_list, wrap
 from minimr.shuffle.combine import Combine, fold_sorted
 from minimr.shuffle.rows import ROW_OVERHEAD, Rows, concat
 from minimr.shuffle.scan import Scan
-from minimr.shuffle.sorting import arrange, bounds_of
 
 _SPOOL_PAGE = 1 << 20
 
@@ -133,11 +132,8 @@ class Grouper:
         if self._combine:
             rows = fold_sorted(rows, self._combine, final=True)
             return Groups(rows.without_values(), np.arange(len(rows) + 1), rows.values)
-        order, bounds = arrange(rows.sort_keys)
-        values, rows = rows.values.take(wrap(order)), rows.without_values()
-        if rows.ordered:
-            bounds = bounds_of(rows.positions().take(wrap(order)))
-        return Groups(rows.take(order[bounds[:-1]]), bounds, values)
+        rows, order, bounds = rows.arranged()
+        return Groups(rows.without_values().take(order[bounds[:-1]]), bounds, rows.values.take(wrap(order)))
 
     def _lengthen(self, held: Groups, more: Groups) -> Groups:
         values = held.values

@@ -4,10 +4,10 @@ Beside the encoded keys goes a column of *originals*, for the keys whose bytes d
 back: `1`, `1.0` and `True` share an encoding. A column of nulls there means "decode the bytes".
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,8 @@ from minimr import columns
 from minimr.columns import BYTES, PICKLED, TEXT, Column, Frozen, parts, ragged, to_list, unwrap
 from minimr.pickling import freeze
 from minimr.shuffle import codec
+
+Piece: TypeAlias = bytes | NDArray[Any] | Column  # the same for all rows, of one width, or of any
 
 _REMEMBERED = 1 << 15
 
@@ -33,8 +35,8 @@ class KeyEncoder:
         if not isinstance(keys, list):
             if keys.type == PICKLED:
                 return self(to_list(keys))
-            return _encode(keys), columns.nothing(len(keys)) if _decodable(keys.type) else keys
-        if type(keys[0]) is str and (encoded := _plain_text(keys)) is not None:
+            return _assemble(_pieces(keys), len(keys)), columns.nothing(len(keys)) if _decodable(keys.type) else keys
+        if (encoded := _plain_text(keys)) is not None:
             return encoded, columns.nothing(len(keys))
         if (column := columns.typed(keys)) is not None:
             return self(column)
@@ -43,12 +45,14 @@ class KeyEncoder:
 
     def _one(self, key: Any) -> tuple[bytes, Frozen]:
         """An equal key seen earlier may stand in, since only the first of a group is ever shown."""
+        if isinstance(key, tuple) and any(isinstance(member, tuple) for member in key):
+            return _both(key)  # `hash` has no limit on depth, and would overflow the stack
         try:
             known = self._known.get(key)
         except (TypeError, RecursionError):  # the codec says what is wrong, if anything is
-            return codec.encode(key), Frozen(freeze(key))
+            return _both(key)
         if known is None:
-            known = codec.encode(key), Frozen(freeze(key))
+            known = _both(key)
             if len(self._known) == _REMEMBERED:
                 self._known.clear()
             # When clocks go back, Python calls two different instants equal.
@@ -75,6 +79,10 @@ def fixed(rows: NDArray[Any]) -> Column:
     return ragged(np.arange(len(rows) + 1) * rows.itemsize, rows.view(np.uint8))
 
 
+def _both(key: Any) -> tuple[bytes, Frozen]:
+    return codec.encode(key), Frozen(freeze(key))
+
+
 @cache
 def _scalar(data: bytes) -> Any:
     return columns.binary([data])[0]
@@ -90,30 +98,33 @@ def _decodable(kind: Any) -> bool:
 
 
 def _plain_text(keys: Sequence[Any]) -> Column | None:
-    """The usual keys take a single `join`. None if any needs an escape or is not a plain `str`."""
-    if columns.only_type(keys) is not str:
+    """The usual keys, strings and tuples of them, only need joining. None if they are not, or need an escape."""
+    head, tail = codec.TEXT.decode(), codec.CLOSE.decode()
+    texts: Iterable[str] = keys
+    closes = 1
+    if type(keys[0]) is tuple and {*map(type, keys[0])} == {str} and columns.only_type(keys) is tuple:
+        if columns.only_type(columns.members(keys) or [None]) is not str:
+            return None
+        texts, closes = map((tail + head).join, keys), len(keys[0]) + 1
+        head, tail = codec.TUPLE.decode() + head, tail * 2
+    elif type(keys[0]) is not str or columns.only_type(keys) is not str:
         return None
-    tag = codec.TEXT.decode()
-    data = f"{tag}{(chr(0) + tag).join(keys)}\0".encode(errors="surrogatepass")
+    data = f"{head}{(tail + head).join(texts)}{tail}".encode(errors="surrogatepass")
     ends = np.flatnonzero(np.frombuffer(data, np.uint8) <= 1)
-    if len(ends) != len(keys):
+    if len(ends) != closes * len(keys):
         return None
     offsets = np.zeros(len(keys) + 1, np.int64)
-    np.add(ends, 1, out=offsets[1:])
+    np.add(ends[closes - 1 :: closes], 1, out=offsets[1:])
     return ragged(offsets, data)
 
 
-def _encode(column: Column) -> Column:
-    pieces = _pieces(column)
-    if all(isinstance(piece, bytes) for piece in pieces):
-        return columns.binary([b"".join(pieces)] * len(column))
-    return pieces[0] if len(pieces) == 1 else join(*pieces)
-
-
-def _pieces(column: Column) -> list[Column | bytes]:
-    """What `codec.encode` gives for a typed column, as pieces that are still to be joined."""
+def _pieces(column: Column) -> list[Piece]:
+    """What `codec.encode` gives for a typed column, in pieces."""
     if columns.holds_tuples(column):
         return [codec.TUPLE, *(piece for field in column.flatten() for piece in _pieces(field)), codec.CLOSE]
+    if kind := columns.record_class(column):
+        as_tuple = _pieces(column.field(0))
+        return as_tuple if issubclass(kind, tuple) else [codec.record_head(kind), *as_tuple[1:-1]]
     if column.type in (TEXT, BYTES):
         body = column.view(BYTES)
         if _used(body).min(initial=2) < 2:
@@ -121,38 +132,50 @@ def _pieces(column: Column) -> list[Column | bytes]:
                 body = pc.replace_substring(body, plain, escaped)
         return [codec.TEXT if column.type == TEXT else codec.BYTES, body, codec.CLOSE]
     if column.type == pa.date32():
-        days = np.empty(len(column), "S1,>u4")
-        days["f0"], days["f1"] = codec.DATE, unwrap(column.view(pa.int32())) + date(1970, 1, 1).toordinal()
-        return [fixed(days)]
-    return [codec.NONE if column.type == pa.null() else _numbers(unwrap(column))]
+        return [codec.DATE, (unwrap(column.view(pa.int32())) + date(1970, 1, 1).toordinal()).astype(">u4")]
+    return [codec.NONE] if column.type == pa.null() else [codec.NUMBER, *_numbers(unwrap(column))]
 
 
-def _numbers(values: NDArray[Any]) -> Column:
+def _assemble(pieces: list[Piece], count: int) -> Column:
+    """Each row's pieces laid end to end. Arrow's `join` is slow, so the common layouts go around it."""
+    if all(isinstance(piece, bytes | np.ndarray) for piece in pieces):
+        arrays = [np.frombuffer(piece, f"V{len(piece)}") if isinstance(piece, bytes) else piece for piece in pieces]
+        rows = np.empty(count, [("", array.dtype) for array in arrays])
+        for place, array in enumerate(arrays):
+            rows[f"f{place}"] = array
+        return fixed(rows)
+    if pieces[0] in (codec.TEXT, codec.BYTES):
+        # With CLOSE and the tag put before each row, the rows need only start one byte later.
+        offsets, data = parts(pc.binary_replace_slice(pieces[1], 0, 0, codec.CLOSE + pieces[0]))
+        return ragged(offsets, np.append(data[1 : offsets[-1]], np.uint8(0)))
+    return join(*(fixed(piece) if isinstance(piece, np.ndarray) else piece for piece in pieces))
+
+
+def _numbers(values: NDArray[Any]) -> list[Piece]:
     if values.dtype != np.int64 or -(2**53) <= values.min() <= values.max() <= 2**53:
-        return fixed(_floats(values, "S1,>u8,S1"))
+        return [_floats(values), codec.EXACT]
     # Larger ints have a remainder: the low bits that a float has no room for.
     spare = np.maximum(np.frexp(np.abs((values >> 11).astype(float)))[1] + 11 - 53, 0)
     floors = values >> spare << spare
     # Just above a negative power of two, floats lie twice as close as the exponent suggests.
     closer = values >> np.maximum(spare - 1, 0) << np.maximum(spare - 1, 0)
     floors = np.where(closer.astype(float) - floors.astype(float) == closer - floors, closer, floors)
-    rows = _floats(floors, "S1,>u8,S1,>u2,>u2,>u2")
     inexact = values != floors
-    rows["f2"][inexact], rows["f3"], rows["f4"] = codec.INEXACT, 2, values - floors
-    lengths = np.where(inexact, rows.itemsize, 10)
-    data = rows.view(np.uint8).reshape(len(rows), -1)[np.arange(rows.itemsize) < lengths[:, None]]
-    return ragged(columns.offsets_of(lengths), data)
+    tails = np.zeros(len(values), "u1,>u2,>u2,>u2")  # INEXACT, then a continued fraction of one two-byte term
+    tails["f0"], tails["f1"], tails["f2"] = inexact, 2, values - floors
+    lengths = np.where(inexact, tails.itemsize, 1)
+    data = tails.view(np.uint8).reshape(len(tails), -1)[np.arange(tails.itemsize) < lengths[:, None]]
+    return [_floats(floors), ragged(columns.offsets_of(lengths), data)]
 
 
-def _floats(values: NDArray[Any], layout: str) -> NDArray[Any]:
+def _floats(values: NDArray[Any]) -> NDArray[Any]:
     with np.errstate(invalid="ignore"):
         floats = values + 0.0
     bits = floats.view(np.int64)
     bits = bits ^ (bits >> 63 | np.int64(-(2**63)))
     bits[np.isnan(floats)] = -1
-    rows = np.zeros(len(values), layout)
-    rows["f0"], rows["f1"] = codec.NUMBER, bits.view(np.uint64)
-    return rows
+    ordered: NDArray[Any] = bits.astype(">i8")
+    return ordered
 
 
 def _decode_strings(encoded: Column) -> Column | None:

@@ -12,6 +12,7 @@ from minimr import columns
 from minimr.columns import Column, Ints, parts, ragged, unwrap, wrap
 from minimr.messages import PARTITION_BYTES
 from minimr.shuffle import keys as keycolumns
+from minimr.shuffle.sorting import arrange, bounds_of
 
 ROW_OVERHEAD = 64  # the memory that sorting takes for each row, beside the row itself
 
@@ -36,6 +37,23 @@ class Rows:
         index = wrap(rows)
         taken = (columns.nothing(len(rows)) if c.type == pa.null() else c.take(index) for c in self.columns)
         return type(self)(*taken, self.partitioned)  # type: ignore[call-arg]
+
+    def arranged(self) -> tuple[Self, Ints, Ints]:
+        """These rows, their order by sort key, and the bounds of each key's rows in that order."""
+        order, bounds = arrange(self.sort_keys)
+        if not self.ordered:
+            return self, order, bounds
+        bounds = bounds_of(self.positions().take(wrap(order)))
+        if self.originals.type != columns.PICKLED:
+            return self, order, bounds
+        # `order_by` may put `1.0` before the `1` that came first, so every row takes the key of the earliest.
+        earliest = np.empty_like(order)
+        earliest[order] = np.repeat(np.minimum.reduceat(order, bounds[:-1]), np.diff(bounds))
+        return replace(self, originals=self.originals.take(wrap(earliest))), order, bounds
+
+    def sorted(self) -> Self:
+        rows, order, _ = self.arranged()
+        return rows.take(order)
 
     def without_values(self) -> Self:
         return replace(self, values=columns.nothing(len(self)))

@@ -7,7 +7,6 @@ from minimr import columns
 from minimr.messages import END, START, Mark, Run, Shape
 from minimr.shuffle.rows import Rows, concat
 from minimr.shuffle.runs import Fetch, RunWriter, Store, count_below, pages_between, read
-from minimr.shuffle.sorting import arrange
 
 _WINDOW = 24 << 20  # larger windows only miss the cache more
 
@@ -81,7 +80,7 @@ def merge(runs: Sequence[Run], shape: Shape, store: Store, fetch: Fetch, progres
         for window in scan:
             rows = concat(window)
             window.clear()
-            rows = rows.take(arrange(rows.sort_keys)[0])
+            rows = rows.sorted()
             writer.write(rows, columns.offsets_of(rows.weights()))
             progress(1 - scan.weight_left / total)
         return writer.finish()

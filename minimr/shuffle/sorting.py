@@ -5,6 +5,8 @@ group so far, the next few bytes of its key and its place in the group into one 
 Only the rows that still tie go on to the next round.
 """
 
+import sys
+
 import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -15,6 +17,7 @@ _KEEP = np.array([(1 << 64) - (1 << 64 - 8 * n) for n in range(9)], np.uint64)  
 _ROUNDS = 24  # beyond this, or with few rows left, comparing the keys is quicker
 _FEW = 2000
 _PROBE = 2048
+_STRIDE = 1 << 13  # rows whose temporary arrays stay in the cache
 
 
 def number(keys: Column) -> tuple[Column, NDArray[np.int32]]:
@@ -59,47 +62,54 @@ def _repetitive(keys: Column) -> bool:
 
 def _sort(keys: Column) -> tuple[Ints, NDArray[np.bool_]]:
     """The order of the rows, and whether each in that order is the first with its key."""
-    offsets, data = parts(keys)
     order, first = np.arange(len(keys)), np.zeros(len(keys), bool)
     first[:1] = True
-    places = np.arange(len(keys))  # in `order`, of the rows that still tie
-    at, ends = offsets[:-1].copy(), offsets[1:]  # the bytes of each that are yet to be looked at
-    for _ in range(_ROUNDS):
-        if len(places) < _FEW:
-            break
-        moved, fresh, used = _round(_words(data, at, ends), first[places])
-        if moved is not None:
-            order[places], at, ends = order[places][moved], at[moved], ends[moved]
-            first[places] = fresh
-        at += used
-        # No encoding is the start of another, so keys that tie up to their end are equal.
-        tied = np.flatnonzero(~(fresh & np.append(fresh[1:], True)) & (at < ends))
-        if len(tied) < len(places):
-            places, at, ends = places[tied], at[tied], ends[tied]
+    places = order.copy()  # in `order`, of the rows that still tie
+    if len(keys) >= _FEW:
+        offsets, data = parts(keys)
+        text = _as_words(data[offsets[0] : offsets[-1]])
+        rows, fresh = places, first.copy()
+        at, left = offsets[:-1] - offsets[0], np.diff(offsets)  # the bytes of each key that are yet to be looked at
+        for _ in range(_ROUNDS):
+            moved, fresh, used = _round(_next_words(text, at, left), fresh)
+            if moved is not None:
+                rows, left = rows.take(moved), left.take(moved)
+                order[places], first[places] = rows, fresh
+            # No encoding is the start of another, so keys that tie up to their end are equal.
+            tied = np.flatnonzero(~(fresh & np.append(fresh[1:], True)) & (left > used))
+            at = at.take(tied if moved is None else moved.take(tied)) + used
+            places, rows, fresh, left = places.take(tied), rows.take(tied), fresh.take(tied), left.take(tied) - used
+            if len(places) < _FEW:
+                break
     if len(places):
-        left = keys.take(wrap(order[places]))
-        ranked = pc.sort_indices(left)
-        left = left.take(ranked)
+        rest = keys.take(wrap(order[places]))
+        ranked = pc.sort_indices(rest)
         order[places] = order[places][unwrap(ranked)]
-        first[places[1:]] = unwrap(pc.not_equal(left[1:], left[:-1]))
+        first[places[bounds_of(rest.take(ranked))[:-1]]] = True
     return order, first
 
 
-def _words(data: NDArray[np.uint8], at: Ints, ends: Ints) -> NDArray[np.uint64]:
+def _as_words(data: NDArray[np.uint8]) -> NDArray[np.uint64]:
+    """Bytes as big-endian ints, with a spare one at the end."""
+    words = np.zeros(len(data) // 8 + 2, np.uint64)
+    words.view(np.uint8)[: len(data)] = data
+    return words.byteswap(inplace=True) if sys.byteorder == "little" else words
+
+
+def _next_words(text: NDArray[np.uint64], at: Ints, left: Ints) -> NDArray[np.uint64]:
     """The next eight bytes of each key as an int, with zeros past its end."""
-    last = len(data) - 8
-    words: NDArray[np.uint64] = np.ndarray(last + 1, np.dtype(">u8"), data, strides=(1,))[np.minimum(at, last)].astype(
-        np.uint64
-    )
-    late = np.flatnonzero(at > last)
-    words[late] <<= (8 * (at[late] - last)).astype(np.uint64)
-    words &= _KEEP.take(ends - at, mode="clip")
+    words = np.empty(len(at), np.uint64)
+    for lo in range(0, len(at), _STRIDE):
+        some = slice(lo, lo + _STRIDE)
+        index, shift = at[some] >> 3, (at[some].view(np.uint64) & 7) << 3
+        joined = text.take(index) << shift | text[1:].take(index) >> 64 - shift
+        np.bitwise_and(joined, _KEEP.take(left[some], mode="clip"), out=words[some])
     return words
 
 
 def _round(words: NDArray[np.uint64], first: NDArray[np.bool_]) -> tuple[Ints | None, NDArray[np.bool_], int]:
     """Sort each group by its words: where the rows come from, the new groups, and the bytes used up."""
-    differences = int(np.bitwise_or.reduce(words[1:] ^ words[:-1], where=~first[1:]))
+    differences = int(np.bitwise_or.reduce((words[1:] ^ words[:-1]) * ~first[1:]))
     shared = (64 - differences.bit_length()) // 8
     if shared == 8:
         return None, first, 8

@@ -16,7 +16,7 @@ from minimr.shuffle.combine import Combine, KeyedError, fold, fold_sorted
 from minimr.shuffle.keys import KeyEncoder, fixed, join
 from minimr.shuffle.rows import Rows, concat
 from minimr.shuffle.runs import RunWriter, Store
-from minimr.shuffle.sorting import arrange, arrange_numbers, bounds_of
+from minimr.shuffle.sorting import arrange_numbers, bounds_of
 
 _FOLD_WEIGHT = 48 << 20  # rows are combined while they, and the table of their keys, are still in the cache
 _SAMPLE_BYTES = 200
@@ -88,7 +88,7 @@ class Spiller:
     def _sorted(self) -> Rows:
         rows = concat(self._held + self._fresh)
         self._held, self._fresh, self._held_weight, self._fresh_weight = [], [], 0, 0
-        return fold_sorted(rows, self._combine) if self._combine else rows.take(arrange(rows.sort_keys)[0])
+        return fold_sorted(rows, self._combine) if self._combine else rows.sorted()
 
     def _spill(self, rows: Rows) -> None:
         numbers = None

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from minimr import columns
-from minimr.columns import BYTES, PICKLED, TEXT, Column
+from minimr.columns import BYTES, TEXT, Column
 from minimr.tasks.collector import snapshot, split
 from minimr.tasks.faults import BadPair
 
@@ -45,7 +45,7 @@ def _lengths(thing: Any) -> set[int]:
 def _column(thing: Any, length: int) -> Column:
     if type(thing) is tuple and _lengths(thing):
         fields = [_column([member] * length if isinstance(member, list) else member, length) for member in thing]
-        if all(field.type != PICKLED for field in fields):
+        if not any(map(columns.holds_objects, fields)):
             return columns.tuples(fields)
         return _from_list(list(zip(*map(columns.to_list, fields), strict=True)))
     if not _is_column(thing):

@@ -17,7 +17,7 @@ from minimr.tasks.cuts import pieces_of_rest
 from minimr.tasks.faults import USER_ERRORS, BadPair, Fault, explain, is_unavoidable
 from minimr.tasks.guard import Guard
 from minimr.tasks.meter import Meter
-from minimr.userland import Batched
+from minimr.userland import Batched, came_from_loading
 
 _FLUSH_AFTER = 1 << 20  # of input, so that large values are not left to pile up
 
@@ -118,4 +118,5 @@ def _fault(error: BaseException, batch: Batch, index: int, count: int = 1) -> Ba
     headline = f"{batch.role} failed on {place(batch.place(index))}:"
     if isinstance(error, BadPair | BadKey):
         return Fault("fatal", f"{headline} {error}")
-    return Fault("raised", f"{headline}\n{explain(error)}", batch.position(index) if count == 1 else None)
+    skippable = count == 1 and not came_from_loading(error)
+    return Fault("raised", f"{headline}\n{explain(error)}", batch.position(index) if skippable else None)

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from minimr import columns
-from minimr.columns import ATOMS, Column, Frozen
+from minimr.columns import ATOMS, NUMBERS, Column, Frozen
 from minimr.tasks.faults import BadPair, not_a_pair
 
 # Takes keys, as a list or a column, and a column of values. Returns about how much memory they took.
@@ -52,6 +52,9 @@ class Collector:
                 # Were a lone letter kept, the string "ab" could pass for a pair unchecked.
                 last = _NOTHING if type(value) is str and len(value) == 1 else value
                 continue
+            if type(value) is tuple and ATOMS.issuperset(map(type, value)):
+                values.append(last := value)
+                continue
             value, last = snapshot(value), _NOTHING
             values.append(value)
             if type(value) is Frozen:
@@ -67,7 +70,9 @@ class Collector:
             return
         self._clear()
         column = columns.to_column(values)
-        if len(values) == len(keys):
+        if len(values) == 1 and column.type in NUMBERS:
+            weight = self._sink(keys, columns.wrap(np.full(len(keys), values[0])))
+        elif len(values) == len(keys):
             weight = self._sink(keys, column)
         else:
             repeats = np.diff(starts, append=len(keys) + 1)

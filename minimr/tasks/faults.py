@@ -30,14 +30,18 @@ class BadPair(Exception):
 
 
 class Place(NamedTuple):
-    """An input record, or else a key."""
+    """An input record, a pair that an earlier step made, or a reduce's key."""
 
     path: str | None = None
     line: int | None = None
     key: Any = None
 
     def __str__(self) -> str:
-        return f"key {brief(self.key)}" if self.path is None else f"{self.path}, line {self.line}"
+        if self.path is None:
+            return f"key {brief(self.key)}"
+        if self.key is None:
+            return f"{self.path}, line {self.line}"
+        return f"{self.path}, pair {self.line}, key {brief(self.key)}"
 
 
 def brief(value: Any) -> str:

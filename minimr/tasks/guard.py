@@ -15,7 +15,7 @@ from minimr.tasks.batch import Batch
 from minimr.tasks.collector import pairs_in, snapshot, split
 from minimr.tasks.faults import BadPair, Fault, Place, explain, is_unavoidable
 from minimr.tasks.meter import Meter
-from minimr.userland import Counters
+from minimr.userland import Counters, came_from_loading
 
 T = TypeVar("T")
 
@@ -38,6 +38,10 @@ class Guard:
         self._watched = [*task.blamed, *([] if task.watch is None else [task.watch])]
         self.skipped: list[Skipped] = []
 
+    @property
+    def strict(self) -> bool:
+        return self._task.strict
+
     def wanted(self, batch: Batch) -> bool:
         return bool(self._allowed) or self._task.strict or self._watches(batch)
 
@@ -46,7 +50,7 @@ class Guard:
         if len(self.skipped) >= self._allowed:
             limit = f"\nThat is more bad records than max_bad_records={self._allowed} allows." if self._allowed else ""
             raise Fault("fatal", f"{verb} {place}:{chr(10) if chr(10) in error else ' '}{error}{limit}")
-        key = freeze(place.key) if place.path is None else None
+        key = None if place.key is None else freeze(place.key)
         self.skipped.append(Skipped(error, str(place), place.path, place.line, key))
 
     def each(self, batch: Batch, records: Iterator[Any]) -> Iterator[Iterable[Any]]:
@@ -121,7 +125,12 @@ class Guard:
         try:
             head = list(islice(output, held))
         except (Exception, SystemExit) as error:
-            if not self._allowed or isinstance(error, BadPair | BadKey) or is_unavoidable(error):
+            if (
+                not self._allowed
+                or isinstance(error, BadPair | BadKey)
+                or is_unavoidable(error)
+                or came_from_loading(error)
+            ):
                 raise
             self._counters.clear()
             self._counters.update(counters)

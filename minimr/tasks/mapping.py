@@ -8,7 +8,7 @@ from typing import Any
 
 from minimr import columns, formats
 from minimr.columns import Column
-from minimr.formats import Block, Segment, Unreadable
+from minimr.formats import Block, Packed, Segment, Unreadable
 from minimr.messages import Mark
 from minimr.shuffle.codec import kind_of
 from minimr.tasks.batch import Batch
@@ -48,7 +48,9 @@ class MapBatch(Batch):
         return self._before + lo + (hi - lo) * index / len(self)
 
     def place(self, index: int) -> Place:
-        return _place(self._segment, self._offsets[index])
+        place, keys = _place(self._segment, self._offsets[index]), self._block.keys
+        # Pairs from memory or from an earlier step have no line that a user could look up.
+        return place._replace(key=keys[index]) if keys and isinstance(self._segment.format, Packed) else place
 
     def near(self, index: int) -> str:
         return self._segment.file.label
@@ -84,6 +86,8 @@ class Reader:
                 flush()
                 self._source = segment.source
             function = self._maps[segment.source]
+            if function is None and self._guard.strict:
+                function = _pass_on
             with closing(formats.read(segment, isinstance(function, Batched))) as blocks:  # type: ignore[type-var]
                 for block in blocks:
                     if isinstance(block, Unreadable):
@@ -91,6 +95,10 @@ class Reader:
                     else:
                         yield MapBatch(block, segment, self._segments, function, before, self.total)
             before += segment.size
+
+
+def _pass_on(key: Any, value: Any) -> Iterator[tuple[Any, Any]]:
+    yield key, value
 
 
 def _place(segment: Segment, offset: int) -> Place:

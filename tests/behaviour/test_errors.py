@@ -72,9 +72,8 @@ def test_what_is_not_a_pair_is_explained(failure, returned):
     shows(failure(Job(lambda _, line: [(line, 1)], lambda *_: returned)), "(key, value)", "key '")
 
 
-@pytest.mark.parametrize("lookalike", [b"a\1", {"a": 0, 1: 0}], ids=repr)
-def test_a_lookalike_is_no_pair_even_after_a_pair_with_its_value(failure, lookalike):
-    shows(failure(Job(lambda *_: [("a", 1), lookalike], combine=sum)), "(key, value)")
+def test_a_string_is_no_pair_even_after_a_pair_with_its_last_letter(failure):
+    shows(failure(Job(lambda *_: [("a", "b"), "ab"], combine=max)), "(key, value)")
 
 
 @pytest.mark.parametrize(("key", "name"), [(["x"], "list"), (object(), "object"), (("x", {}), "dict")])

@@ -74,7 +74,7 @@ def blame(pairs: Pairs, shape: Shape) -> None:
 
 
 def _convert(column: Column, so_far: Shape) -> tuple[Shape, Any]:
-    if column.type != columns.PICKLED and join(so_far, own := shape_of_column(column)) == own:
+    if not columns.holds_objects(column) and join(so_far, own := shape_of_column(column)) == own:
         return own, column
     values = plain(columns.to_list(column))
     shape = join(so_far, shape_of(values))
