@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import os
 import pty
 import re
@@ -13,6 +14,9 @@ import time
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
+from typing import NamedTuple
+
+import psutil
 
 from benchmarks import inputs
 from benchmarks.contestants import CONTESTANTS, WORKERS
@@ -21,6 +25,11 @@ from benchmarks.runners import Task
 from benchmarks.workloads import WORKLOADS
 
 PLAIN, WATCHED = ["--no-progress"], ["--progress", "--ui"]
+
+
+class Timing(NamedTuple):
+    seconds: float
+    master_cpu: float  # where the views run; it varies far less than the time does
 
 
 def follow(port: int) -> None:
@@ -36,8 +45,8 @@ def follow(port: int) -> None:
             seconds = status["seconds"]
 
 
-def timed(name: str, source: Path, flags: list[str]) -> float:
-    """The seconds of the whole process, with a terminal for its standard error."""
+def timed(name: str, source: Path, flags: list[str]) -> Timing:
+    """The whole process, with a terminal for its standard error."""
     ours, theirs = pty.openpty()
     with tempfile.TemporaryDirectory(prefix="minimr-status-") as scratch:
         command = CONTESTANTS["minimr-cli"].command(Task(name, str(source), f"{scratch}/output", WORKERS))
@@ -51,21 +60,29 @@ def timed(name: str, source: Path, flags: list[str]) -> float:
                 if address := re.search(rb"http://127.0.0.1:(\d+)/", chunk):
                     threading.Thread(target=follow, args=[int(address[1])], daemon=True).start()
                 shown += chunk
+        cpu = math.nan
+        with suppress(psutil.Error):  # only Linux answers for a process that has ended
+            cpu = sum(psutil.Process(process.pid).cpu_times()[:2])
         if process.wait():
             raise SystemExit(shown.decode(errors="replace"))
-        return time.perf_counter() - began
+        return Timing(time.perf_counter() - began, cpu)
 
 
 def compare(name: str, source: Path, rounds: int) -> list[str]:
     """The two take turns to go first. The slow-down is the median of each round's ratio."""
-    plain: list[float] = []
-    watched: list[float] = []
+    plain: list[Timing] = []
+    watched: list[Timing] = []
     for number in range(rounds):
-        for seconds, flags in [(plain, PLAIN), (watched, WATCHED)][:: -1 if number % 2 else 1]:
-            seconds.append(timed(name, source, flags))
-    slowdowns = [after / before - 1 for before, after in zip(plain, watched, strict=True)]
-    medians = (f"{statistics.median(seconds):.2f}" for seconds in (plain, watched))
-    return [*medians, f"{statistics.median(slowdowns):+.1%}", f"{min(slowdowns):+.1%} to {max(slowdowns):+.1%}"]
+        for timings, flags in [(plain, PLAIN), (watched, WATCHED)][:: -1 if number % 2 else 1]:
+            timings.append(timed(name, source, flags))
+    pairs = list(zip(plain, watched, strict=True))
+    slowdowns = [after.seconds / before.seconds - 1 for before, after in pairs]
+    return [
+        *(f"{statistics.median(each.seconds for each in timings):.2f}" for timings in (plain, watched)),
+        f"{statistics.median(slowdowns):+.1%}",
+        f"{min(slowdowns):+.1%} to {max(slowdowns):+.1%}",
+        f"{statistics.median(after.master_cpu - before.master_cpu for before, after in pairs):.2f}",
+    ]
 
 
 def main() -> None:
@@ -81,7 +98,7 @@ def main() -> None:
         rows.append(
             [f"{name}, {megabytes} MB", *compare(name, data.get(WORKLOADS[name].input, megabytes), args.rounds)]
         )
-    print(table(["Job", "No view, s", "Bars and page, s", "Slow-down", "Range over rounds"], rows))
+    print(table(["Job", "No view, s", "Bars and page, s", "Slow-down", "Range over rounds", "Added CPU, s"], rows))
 
 
 if __name__ == "__main__":

@@ -116,6 +116,7 @@ def main(number: int, channel_file: int, trace_file: int) -> None:
     os.register_at_fork(after_in_child=channel.close)  # or a user's child could keep our death from being seen
     sys.stdout = sys.stderr = erasing(sys.stderr) if has_cursor(sys.stderr) else sys.stderr
     faulthandler.enable(trace_file, all_threads=False)
+    sys.setswitchinterval(0.0002)  # or the listener would only ever see the stack where the GIL is let go
     gc.freeze()  # full collections then pass over the imported modules
     gc.set_threshold(5000)
     gc.enable()

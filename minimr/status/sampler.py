@@ -1,7 +1,8 @@
 """Where an attempt's time goes in the user's functions, found by looking at its stack now and then.
 
 Another thread can only look when it is given the interpreter, which favours the calls that let go of it.
-That is good enough for a diagnosis. A profile uses a timer's signal instead, wherever one can be had.
+With a worker's short switch interval that is good enough for a diagnosis. A profile uses a timer's signal
+instead, wherever one can be had.
 """
 
 import functools

@@ -1,7 +1,7 @@
 // The timeline, the throughput and the small bars.
 
 const FATES = { failed: "failed", died: "worker died", cancelled: "cancelled", cut: "cut" };
-const MOST_LABELLED_LANES = 32;
+const MOST_LABELLED_LANES = 24;
 const MOST_COLUMNS = 200;
 
 const meter = (kind, part, whole) => h(`div.meter.${kind}`, h("i", { style: `width:${share(part, whole)}` }));
@@ -20,7 +20,7 @@ function axis(end) {
 function span(attempt, end) {
   const { worker, phase, fate, backup, count, start } = attempt;
   const what = count > 1 ? counted(count, phase) : `${backup ? "backup " : ""}${phase}`;
-  return h(`i.span.${phase}.${fate}${backup ? ".backup" : ""}`, {
+  return h(`i.span.${phase}.${fate}${backup ? ".backup" : ""}${count > 1 ? ".joined" : ""}`, {
     style: `left:${share(start, end)};width:${share(attempt.end - start, end)}`,
     title: `Worker ${worker}: ${what}, ${duration(attempt.end - start)}, ${FATES[fate] ?? fate}`,
   });
@@ -35,16 +35,19 @@ function timeline(steps, end) {
   }
   const dense = lanes.size > MOST_LABELLED_LANES;
   const lane = ([worker, spans]) => h("div.row", h("span.label", !dense && `worker ${worker}`), h("div.lane", spans));
+  const troubled = new Set(attempts.filter((each) => each.fate in FATES || each.backup).map((each) => each.worker));
+  const order = ([a], [b]) => (dense && troubled.has(b) - troubled.has(a)) || a - b;
   const has = (field, value) => attempts.some((attempt) => attempt[field] === value);
   const leftOut = sum(steps, (step) => step.attempts_left_out);
   return [
-    h(dense ? "div.timeline.dense" : "div.timeline", [...lanes].sort(([a], [b]) => a - b).map(lane)),
+    h(dense ? "div.timeline.dense" : "div.timeline", [...lanes].sort(order).map(lane)),
     h("div.row", h("span.label"), axis(end)),
     legend([
       ...["map", "merge", "reduce"].filter((phase) => has("phase", phase)).map((phase) => [phase, phase]),
       ...Object.entries(FATES).filter(([fate]) => has("fate", fate)),
       ...(has("backup", true) ? [["backup", "backup"]] : []),
     ]),
+    dense && h("p.note", `A line for each of ${number(lanes.size)} workers; those with anything unusual come first.`),
     leftOut > 0 && h("p.note", `${counted(leftOut, "short attempt")} not drawn.`),
   ];
 }

@@ -51,7 +51,7 @@ function progress(job) {
     h("b.phase", flow.name),
     gauge(flow.name, Math.floor(100 * flow.fraction) / 100),
     flow.name === "shuffle"
-      ? counted(step.spills, "spill") + (flow.tasks ? `, ${flow.done} of ${counted(flow.tasks, "merge")}` : "")
+      ? counted(step.spills, "spill") + (flow.tasks ? `, ${counted(flow.done, "merge")}` : "")
       : flow.tasks ? `${number(flow.done)} of ${number(flow.tasks)}` : "–",
     number(flow.active),
     size(flow.input_bytes),
