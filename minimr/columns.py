@@ -110,7 +110,11 @@ def slices(offsets: Ints) -> Iterator[slice]:
 
 def binary(items: Sequence[bytes]) -> Column:
     """A column of bytes."""
-    return ragged(offsets_of(np.fromiter(map(len, items), np.int64, len(items))), b"".join(items))
+    return ragged(offsets_of(_ints([*map(len, items)])), b"".join(items))
+
+
+def _ints(items: Sequence[int]) -> Ints:
+    return np.frombuffer(struct.pack(f"{len(items)}q", *items), np.int64)
 
 
 def tuples(fields: Sequence[Column]) -> Column:
@@ -234,7 +238,7 @@ def _fields(places: Sequence[Sequence[Any]] | None, depth: int) -> Column | None
 _BUILDERS: dict[type | None, Callable[[Sequence[Any]], Column]] = {
     str: _text,
     bytes: binary,
-    int: lambda items: wrap(np.frombuffer(struct.pack(f"{len(items)}q", *items), np.int64)),
+    int: lambda items: wrap(_ints(items)),
     float: lambda items: wrap(np.frombuffer(struct.pack(f"{len(items)}d", *items), np.float64)),
     bool: lambda items: wrap(np.frombuffer(bytes(items), bool)),
     date: lambda items: wrap(np.fromiter(map(date.toordinal, items), np.int32) - _EPOCH).view(pa.date32()),

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from minimr import columns
 from minimr.columns import Column, to_list, unwrap, wrap
+from minimr.shuffle.keys import encode
 from minimr.shuffle.rows import Rows, with_like_originals
 from minimr.shuffle.sorting import arrange, arrange_numbers, number
 
@@ -28,14 +29,30 @@ class KeyedError(Exception):
 
 
 def fold(chunks: Sequence[Rows], combine: Combine) -> Rows:
-    """One row for each key, by hashing: the quick way while the table of keys fits the cache."""
-    chunks = with_like_originals(chunks)
-    distinct, ids = number(pa.chunked_array([chunk.sort_keys for chunk in chunks]))
-    nothing = originals = columns.nothing(len(distinct))
-    if chunks[0].originals.type != pa.null():
-        originals = columns.concat([chunk.originals for chunk in chunks]).take(wrap(_firsts(ids, len(distinct))))
-    heads = Rows(distinct, nothing, originals, nothing, chunks[0].partitioned)
-    return _combined(heads, columns.concat([chunk.values for chunk in chunks]), ids, combine, final=False)
+    """One row for each key, by hashing: the quick way while the table of keys fits the cache.
+
+    A chunk may have no sort keys yet, and only originals that are `keys.self_equal`.
+    """
+    values = columns.concat([chunk.values for chunk in chunks])
+    kind = chunks[0].originals.type
+    if all(chunk.sort_keys.type == pa.null() and chunk.originals.type == kind for chunk in chunks):
+        distinct, ids = number(pa.chunked_array([chunk.originals for chunk in chunks]))
+        distinct, originals = encode(distinct)
+    else:
+        chunks = with_like_originals(list(map(_encoded, chunks)))
+        distinct, ids = number(pa.chunked_array([chunk.sort_keys for chunk in chunks]))
+        originals = columns.nothing(len(distinct))
+        if chunks[0].originals.type != pa.null():
+            originals = columns.concat([chunk.originals for chunk in chunks]).take(wrap(_firsts(ids, len(distinct))))
+    nothing = columns.nothing(len(distinct))
+    return _combined(Rows(distinct, nothing, originals, nothing), values, ids, combine, final=False)
+
+
+def _encoded(rows: Rows) -> Rows:
+    if rows.sort_keys.type != pa.null():
+        return rows
+    sort_keys, originals = encode(rows.originals)
+    return replace(rows, sort_keys=sort_keys, originals=originals)
 
 
 def fold_sorted(rows: Rows, combine: Combine, *, final: bool = False) -> Rows:

@@ -33,13 +33,11 @@ class KeyEncoder:
     def __call__(self, keys: list[Any] | Column) -> tuple[Column, Column]:
         """The encoded keys and their originals."""
         if not isinstance(keys, list):
-            if keys.type == PICKLED:
-                return self(to_list(keys))
-            return _assemble(_pieces(keys), len(keys)), columns.nothing(len(keys)) if _decodable(keys.type) else keys
+            return self(to_list(keys)) if keys.type == PICKLED else encode(keys)
         if (encoded := _plain_text(keys)) is not None:
             return encoded, columns.nothing(len(keys))
         if (column := columns.typed(keys)) is not None:
-            return self(column)
+            return encode(column)
         encodings, originals = zip(*map(self._one, keys), strict=True)
         return columns.binary(encodings), columns.pickled(originals)
 
@@ -59,6 +57,18 @@ class KeyEncoder:
             if codec.ZONED not in known[0] and len(known[0]) < 256:
                 self._known[key] = known
         return known
+
+
+def encode(column: Column) -> tuple[Column, Column]:
+    """A typed column's encoded keys, and their originals."""
+    return _assemble(_pieces(column), len(column)), columns.nothing(len(column)) if _decodable(column.type) else column
+
+
+def self_equal(keys: list[Any] | Column) -> Column | None:
+    """The keys as a column, if they can be grouped as they are. A list of strings is quicker to encode than to copy."""
+    if isinstance(keys, list):
+        keys = columns.typed(keys) if type(keys[0]) in (int, bytes, date) else None
+    return keys if keys is not None and keys.type in (TEXT, BYTES, pa.int64(), pa.date32()) else None
 
 
 def decode(encoded: Column, originals: Column) -> Column:

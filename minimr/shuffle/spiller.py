@@ -13,7 +13,7 @@ from minimr import columns
 from minimr.columns import Column, Ints, to_list, wrap
 from minimr.messages import Mark, Run, Shape, partition_start
 from minimr.shuffle.combine import Combine, KeyedError, fold, fold_sorted
-from minimr.shuffle.keys import KeyEncoder, fixed, join
+from minimr.shuffle.keys import KeyEncoder, fixed, join, self_equal
 from minimr.shuffle.rows import Rows, concat
 from minimr.shuffle.runs import RunWriter, Store
 from minimr.shuffle.sorting import arrange_numbers, bounds_of
@@ -47,12 +47,7 @@ class Spiller:
 
     def add(self, keys: list[Any] | Column, values: Column) -> int:
         """Take some pairs, and return their weight."""
-        encoded, originals = self._encode(keys)
-        suffixes = columns.nothing(len(values))
-        if self._order_by:
-            orders, _ = self._encode_orders([self._order_by(value) for value in to_list(values)])
-            encoded, suffixes = join(encoded, orders), wrap(np.diff(columns.parts(orders)[0]).astype(np.int32))
-        rows = Rows(encoded, values, originals, suffixes)
+        rows = self._rows(keys, values)
         weight = rows.weight
         self._fresh.append(rows)
         self._fresh_weight += weight
@@ -68,14 +63,28 @@ class Spiller:
         if self._held or self._fresh:
             self._spill(self._sorted())
 
+    def _rows(self, keys: list[Any] | Column, values: Column) -> Rows:
+        nothing = columns.nothing(len(values))
+        if self._folding and (plain := self_equal(keys)) is not None:
+            return Rows(nothing, values, plain, nothing)  # only those that are left after folding get encoded
+        encoded, originals = self._encode(keys)
+        if not self._order_by:
+            return Rows(encoded, values, originals, nothing)
+        orders, _ = self._encode_orders([self._order_by(value) for value in to_list(values)])
+        return Rows(join(encoded, orders), values, originals, wrap(np.diff(columns.parts(orders)[0]).astype(np.int32)))
+
     def _settle(self) -> None:
         fresh, weight = self._fresh, self._fresh_weight
+        self._fresh, self._fresh_weight = [], 0
         if self._combine and self._folding:
-            fresh = [fold(fresh, self._combine)]
-            self._folding, weight = fresh[0].weight < 0.8 * weight, fresh[0].weight
+            folded = fold(fresh, self._combine)
+            self._folding = folded.weight < 0.8 * weight
+            if self._held and self._held_weight < weight / 4:  # there are few keys, and their table stays small
+                folded = fold([*self._held, folded], self._combine)
+                self._held, self._held_weight = [], 0
+            fresh, weight = [folded], folded.weight
         self._held += fresh
         self._held_weight += weight
-        self._fresh, self._fresh_weight = [], 0
 
     def _make_room(self) -> None:
         before, rows = self._held_weight, self._sorted()
