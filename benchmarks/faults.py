@@ -55,12 +55,12 @@ def timed(job: minimr.Job, source: Any, kill: int = 0, after: float = 0, **setti
 
 
 def compare(rounds: int, ways: dict[str, Callable[[float], Timing]]) -> str:
-    """The ways take turns. Each is told how long the first one took, and all must write the same."""
+    """The ways take turns. Each is told the best time of the first one, and all must write the same."""
     timings: dict[str, list[Timing]] = {name: [] for name in ways}
     normal = next(iter(timings.values()))
     for _ in range(rounds):
         for name, way in ways.items():
-            timings[name].append(way(normal[-1].seconds if normal else 0))
+            timings[name].append(way(min((run.seconds for run in normal), default=0)))
     if len({timing.digest for runs in timings.values() for timing in runs}) > 1:
         raise SystemExit("the outputs differ")
     rows = []
@@ -108,7 +108,7 @@ def killed(data: Inputs, args: argparse.Namespace) -> str:
 def massacre(data: Inputs, args: argparse.Namespace) -> str:
     """A sort by 18 workers, of which 16 are killed at once."""
     run = partial(timed, SORT, data.get("records.txt", args.size), workers=18)
-    return compare(args.rounds, {"normal": lambda _: run(), "16 of 18 killed": lambda normal: run(16, normal * 0.7)})
+    return compare(args.rounds, {"normal": lambda _: run(), "16 of 18 killed": lambda normal: run(16, normal / 2)})
 
 
 def straggler(data: Inputs, args: argparse.Namespace) -> str:

@@ -18,9 +18,8 @@ class Paces:
 
     def __init__(self) -> None:
         self._recent: defaultdict[Phase, deque[float]] = defaultdict(lambda: deque(maxlen=64))
-        self._longest_stall: defaultdict[Phase, float] = defaultdict(float)
+        self._stalls: defaultdict[Phase, dict[int, float]] = defaultdict(dict)  # the longest of each worker
         self._warm_up: defaultdict[Phase, float] = defaultdict(float)  # the longest stall in a worker's first attempt
-        self._warm: set[tuple[Phase, int]] = set()
         self.cut_at = float("-inf")  # when a stop was last asked for
 
     def note(self, attempt: Attempt, outcome: Outcome, now: float) -> None:
@@ -28,10 +27,10 @@ class Paces:
         if outcome.bytes:
             self._recent[phase].append(outcome.seconds / outcome.bytes)
         stall = max(attempt.longest_stall, attempt.stalled(now))
-        self._longest_stall[phase] = max(self._longest_stall[phase], stall)
-        if (phase, attempt.worker) not in self._warm:
-            self._warm.add((phase, attempt.worker))
+        stalls = self._stalls[phase]
+        if attempt.worker not in stalls:
             self._warm_up[phase] = max(self._warm_up[phase], stall)
+        stalls[attempt.worker] = max(stalls.get(attempt.worker, 0.0), stall)
 
     def usual(self, phase: Phase) -> float | None:
         return median(self._recent[phase]) if self._recent[phase] else None
@@ -53,12 +52,15 @@ class Paces:
             return 0.0
         phase, fresh = attempt.work.phase, attempt.work.size * pace
         if attempt.stopping:  # a cut is cheaper, if it ever comes
-            patience = max(_PATIENCE, _SLOWER * fresh, _SLOWER * self._longest_stall[phase])
-            return attempt.stalled(now) - patience
+            if attempt.stalled(now) < max(_PATIENCE, _SLOWER * fresh):
+                return 0.0
+            # Its own worker's past is no excuse, since that may be what is slow.
+            others = (stall for worker, stall in self._stalls[phase].items() if worker != attempt.worker)
+            return attempt.stalled(now) - _SLOWER * max(others, default=0.0)
         if now - self.cut_at < _MARGIN:  # its turn to be cut may be next
             return 0.0
         age = now - attempt.began
-        if (phase, attempt.worker) not in self._warm:  # it may be importing or loading what the others had to
+        if attempt.worker not in self._stalls[phase]:  # it may be importing or loading what the others had to
             fresh = max(fresh, self._warm_up[phase])
         # A passing pause says little, so it must have been slow all along.
         if age < _MARGIN or age < _SLOWER * fresh * attempt.fraction:

@@ -17,8 +17,9 @@ output, shuffled, limit = sys.argv[1:]
 if int(limit):
     resource.setrlimit(resource.RLIMIT_FSIZE, (int(limit), int(limit)))
 job = minimr.Job(mapper, minimr.identity if shuffled == "True" else None)
+settings = dict(workers=1, reducers=4, split_size=30, compression=None, max_bad_records=9)
 try:
-    job.run("numbers.txt", output, workers=1, reducers=4, split_size=30, compression=None, max_bad_records=9, resume=True)
+    job.run("numbers.txt", output, resume=True, **settings)
 except minimr.JobError as error:
     sys.exit(str(error))
 """

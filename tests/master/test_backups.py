@@ -44,6 +44,14 @@ def test_healthy_maps_get_no_backup(seconds, skew):
     assert not maps(seconds, 4, skew).run().tally["backups"]
 
 
+def test_a_worker_that_has_always_been_slow_still_gets_a_backup():
+    cluster = maps([[0.1]] * 120, 2, "adaptive")
+    cluster.slowness[0] = 100
+    master = cluster.run()
+    assert master.tally["backups"] == 1
+    assert master.ended < 14
+
+
 def test_slow_data_is_cut_rather_than_backed_up():
     master = maps([[0.01] * 100] * 4 + [[0.1] * 100] * 4, 8, "adaptive").run()
     assert master.tally["cuts"]
