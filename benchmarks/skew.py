@@ -89,7 +89,7 @@ def main() -> None:
             studies[name] = study.as_json()
             rows.append(row(name, study.comparisons[0]))
             if options.simulate:
-                rows.append(errors(study.comparisons[0], simulate(subject, [point]).comparisons[0]))
+                rows.append(errors(study.comparisons[0], simulate(subject, [point], options.repeat).comparisons[0]))
     print(table(["workload", *STRATEGIES, "lower bound", "adaptive / bound", "adaptive / best other"], rows))
     if options.json:
         options.json.write_text(json.dumps(studies, indent=2))

@@ -85,7 +85,7 @@ def skew(
         with minimr.Workers(checked.workers) as pool, Console(stderr=True).status("") as status:
             settings["workers"] = pool
             subject = comparison.Subject(job, list(inputs), settings, step, lambda text: status.update(printable(text)))
-            study = comparison.simulate(subject, points) if simulate else comparison.compare(subject, points, repeat)
+            study = (comparison.simulate if simulate else comparison.compare)(subject, points, repeat)
     if as_json:
         click.echo(json.dumps(study.as_json(), indent=2))
     else:

@@ -11,7 +11,7 @@ from minimr.master import STRATEGIES
 from minimr.result import Result
 from minimr.study.agreement import Summary, example
 from minimr.study.costs import Profile, Timed, profile_of
-from minimr.study.findings import BASELINE, Comparison, HeavyKey, Point, Study, Trial
+from minimr.study.findings import BASELINE, Comparison, HeavyKey, Point, Study, Trial, typical
 from minimr.study.replay import replay
 from minimr.tasks.faults import brief
 from minimr.tasks.stage import Code
@@ -50,11 +50,11 @@ def compare(subject: Subject, points: Sequence[Point], repeats: int) -> Study:
     return _study(subject, step, profile, trials, disagreements, simulated=False)
 
 
-def simulate(subject: Subject, points: Sequence[Point]) -> Study:
-    """Measure the job's costs, and replay them for every strategy at every point. Nothing else is run."""
+def simulate(subject: Subject, points: Sequence[Point], repeats: int) -> Study:
+    """Measure the job's costs, and replay them for every strategy at every point."""
     _, step = _warm_up(subject)
-    report = subject.run("measuring the whole job", skew=BASELINE).report
-    measured = Trial.of(report["steps"][step], report["seconds"])
+    reports = (subject.run("measuring the whole job", skew=BASELINE).report for _ in range(repeats))
+    measured = typical([Trial.of(report["steps"][step], report["seconds"]) for report in reports])
     profile = _profile(subject, step, sum(measured.loads))
     # Whatever is not this step's reduce is taken to divide evenly among the workers.
     other_work = (measured.total_seconds - measured.reduce_seconds) * len(measured.reducers)

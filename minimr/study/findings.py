@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from statistics import fmean, median
+from statistics import fmean, median_low
 from typing import Any, NamedTuple, Self
 
 BASELINE = "hash"
@@ -49,6 +49,11 @@ class Trial:
         return sorted(rows, key=lambda spans: -spans[-1].end)
 
 
+def typical(trials: Sequence[Trial]) -> Trial:
+    """The run with the median reduce time; of two, the faster."""
+    return sorted(trials, key=lambda trial: trial.reduce_seconds)[(len(trials) - 1) // 2]
+
+
 class Point(NamedTuple):
     workers: int
     reducers: int
@@ -70,9 +75,7 @@ class Comparison:
         return f"{workers} worker{'s' * (workers > 1)}, R={reducers}, k={k}: {source}"
 
     def typical(self, strategy: str) -> Trial:
-        """The run with the median reduce time."""
-        trials = sorted(self.trials[strategy], key=lambda trial: trial.reduce_seconds)
-        return trials[(len(trials) - 1) // 2]
+        return typical(self.trials[strategy])
 
     def speedup(self, strategy: str) -> float:
         return self.typical(BASELINE).reduce_seconds / self.typical(strategy).reduce_seconds
@@ -80,7 +83,7 @@ class Comparison:
     @property
     def work(self) -> float:
         """The seconds of all reducers together, under the strategy that adds the least of its own."""
-        return min(median(sum(trial.loads) for trial in trials) for trials in self.trials.values())
+        return min(median_low(sum(trial.loads) for trial in trials) for trials in self.trials.values())
 
     @property
     def even_share(self) -> float:
