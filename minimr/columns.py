@@ -30,6 +30,7 @@ PICKLED = pa.struct([("pickle", BYTES)])
 ATOMS = frozenset({int, float, bool, str, bytes, date, NoneType})  # immutable, and typed in a column
 
 _WIDEST_TUPLE, _DEEPEST_TUPLE = 32, 4
+_NULL = pa.null()
 _RECORD = "record "
 _EPOCH = date(1970, 1, 1).toordinal()
 
@@ -196,6 +197,17 @@ def concat(columns: Sequence[Column]) -> Column:
     if any(column.type != filled[0].type for column in filled):
         filled = [column if column.type == PICKLED else pickled(to_list(column)) for column in filled]
     return pa.concat_arrays(filled)
+
+
+def size_of(column: Column) -> int:
+    """About the sum of `row_sizes`. Arrow's `nbytes` takes several times as long."""
+    kind = column.type
+    if kind in (BYTES, TEXT):
+        offsets = memoryview(column.buffers()[1]).cast("B")[8 * column.offset :][: 8 * len(column) + 8].cast("q")
+        return offsets[-1] - offsets[0] + 8 * len(column)
+    if kind.num_fields:
+        return sum(map(size_of, column.flatten()))
+    return 0 if kind == _NULL else 8 * len(column)
 
 
 def row_sizes(column: Column) -> Ints:

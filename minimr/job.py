@@ -5,16 +5,18 @@ import dataclasses
 import inspect
 import os
 import sys
+import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing, nullcontext
 from typing import Any, Self, TypeAlias, Unpack
 
-from minimr.driver import Step, run_job
+from minimr.backends.choice import open_backend
 from minimr.errors import UsageError
 from minimr.formats import Format, Lines
 from minimr.pool import Workers
 from minimr.result import Result
 from minimr.settings import Options, Settings
-from minimr.sources import check_format
+from minimr.sources import Step, check_format
 from minimr.userland import Batched, check_function
 
 Yielded: TypeAlias = Iterable[tuple[Any, Any]] | None
@@ -62,9 +64,12 @@ class Job:
 
     def run(self, inputs: Any, output: str | os.PathLike[str] | None = None, **settings: Unpack[Options]) -> Result:
         """Run over files, folders, globs, URLs, `Pairs`, `Input`s or results, to a file, a folder or the result."""
-        checked = Settings.of(**settings)
-        pool = checked.workers.backend if isinstance(checked.workers, Workers) else None
-        return run_job(self.steps, inputs, output, checked, pool)
+        began, checked = time.monotonic(), Settings.of(**settings)
+        pool = checked.workers
+        with nullcontext(pool.backend) if isinstance(pool, Workers) else closing(open_backend(checked)) as backend:
+            from minimr.driver.run import run_job  # only now, so that workers start meanwhile and never import it
+
+            return run_job(self.steps, inputs, output, checked, backend, began)
 
     def _with(self, steps: tuple[Step, ...]) -> Self:
         job = copy.copy(self)

@@ -3,7 +3,7 @@
 from typing import Self
 
 from minimr.backends.base import Backend
-from minimr.driver.backends import local_backend
+from minimr.backends.choice import local_backend
 from minimr.errors import UsageError
 from minimr.lifetime import when_dropped
 from minimr.settings import Settings

@@ -1,8 +1,8 @@
-"""Inputs other than plain paths."""
+"""What users describe a job with, beside its functions: inputs other than plain paths, and steps."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from minimr.errors import UsageError
 from minimr.formats import Format
@@ -37,3 +37,14 @@ class Input:
 def check_format(format: object) -> None:
     if isinstance(format, type) or not isinstance(format, Format):
         raise UsageError(f"format must be one such as minimr.Lines() or minimr.Csv(), not {format!r}")
+
+
+class Step(NamedTuple):
+    """One `Job(...)` as the user wrote it."""
+
+    map: Callable[..., Any] | None
+    reduce: Callable[..., Any] | None
+    combine: Callable[..., Any] | None
+    order_by: Callable[..., Any] | None
+    partition: Callable[..., Any] | None
+    format: Format

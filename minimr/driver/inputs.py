@@ -13,21 +13,10 @@ from minimr.errors import JobError, UsageError
 from minimr.formats import File, Format, Packed
 from minimr.messages import Piece
 from minimr.result import Result
-from minimr.sources import Input, Pairs
+from minimr.sources import Input, Pairs, Step
 from minimr.tasks.stage import Function
 
 _STDIN = File("-", -1, "", "<stdin>")
-
-
-class Step(NamedTuple):
-    """One `Job(...)` as the user wrote it."""
-
-    map: Function | None
-    reduce: Function | None
-    combine: Function | None
-    order_by: Function | None
-    partition: Function | None
-    format: Format
 
 
 class Entry(NamedTuple):

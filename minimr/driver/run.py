@@ -4,14 +4,12 @@ import os
 import signal
 import sys
 import threading
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from minimr.backends.base import Backend
-from minimr.driver.backends import open_backend
-from minimr.driver.inputs import Inputs, Step
+from minimr.driver.inputs import Inputs
 from minimr.driver.outcome import parts_of, pieces_of, result_of, warn_of_unlike_keys
 from minimr.driver.steps import PACKED, Steps
 from minimr.errors import JobError, Terminated, UsageError
@@ -19,6 +17,7 @@ from minimr.formats.output import Encoding, Target, parse_target
 from minimr.master import STRATEGIES, Master
 from minimr.result import Result
 from minimr.settings import Settings
+from minimr.sources import Step
 from minimr.status.monitor import Monitor
 from minimr.tasks.stage import Code
 from minimr.workdir import WorkDir, check_output, publish, stream
@@ -28,9 +27,13 @@ STDOUT = "-"
 
 
 def run_job(
-    steps: Sequence[Step], inputs: Any, output: str | os.PathLike[str] | None, settings: Settings, pool: Backend | None
+    steps: Sequence[Step],
+    inputs: Any,
+    output: str | os.PathLike[str] | None,
+    settings: Settings,
+    backend: Backend,
+    began: float,
 ) -> Result:
-    began = time.monotonic()
     if settings.skew not in STRATEGIES:
         raise UsageError(f"skew must be one of {', '.join(STRATEGIES)}, not {settings.skew!r}")
     target, encoding = _destination(output, settings)
@@ -46,7 +49,6 @@ def run_job(
 
     with ExitStack() as stack:
         stack.enter_context(_terminable())
-        backend = pool or stack.enter_context(closing(open_backend(settings)))  # workers start while inputs are listed
         listed = Inputs(inputs, steps[0])
         if target:
             check_output(target, listed.paths(), settings.overwrite)

@@ -68,7 +68,7 @@ class Rows:
 
     @property
     def nbytes(self) -> int:
-        return sum(column.nbytes for column in self.columns)
+        return sum(map(columns.size_of, self.columns))
 
     @property
     def weight(self) -> int:
