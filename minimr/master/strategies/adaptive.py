@@ -7,7 +7,7 @@ from minimr.master.strategies.base import Scene, Strategy
 from minimr.master.work import Attempt, Range
 from minimr.messages import END, START, Mark, just_after, partition_start
 
-_SMALLEST_RANGE = 256 << 10  # but each reducer gets one
+_SMALLEST_RANGE = 2 << 20  # but each reducer gets one; below this, tasks cost more than the cuts that they save
 _WORTH_CUTTING = 0.03  # seconds left, beyond what it takes to get going again
 _ANSWER = 0.02  # seconds to wait for stops before asking for others; also the least that a piece should take
 
