@@ -99,6 +99,14 @@ class Joined(Message, frozen=True):
     worker: int
     node: str = ""
     pid: int = 0
+    holds: frozenset[int] = frozenset()  # the holdings of input that its node can read
+
+
+class Usage(Message, frozen=True):
+    """What a worker's process has taken so far."""
+
+    cpu_seconds: float
+    memory: int
 
 
 class Progress(Message, frozen=True):
@@ -143,6 +151,16 @@ class Spent(Message, frozen=True):
     total: float
 
 
+class Reads(Message, frozen=True):
+    """The bytes that were read on a cluster, and how many of them from the reader's own node."""
+
+    input: int = 0
+    local_input: int = 0
+    spills: int = 0
+    local_spills: int = 0
+    prefetched: int = 0  # of the other spills: those that had come over while the maps ran
+
+
 class Outcome(Message, frozen=True):
     """What an attempt made of its range."""
 
@@ -157,6 +175,7 @@ class Outcome(Message, frozen=True):
     key_kinds: tuple[tuple[int, str], ...] = ()  # which input yielded what sort of key
     costly: tuple[KeyCost, ...] = ()
     spent: tuple[Spent, ...] = ()
+    reads: Reads | None = None
 
 
 class Done(Message, frozen=True):
@@ -263,4 +282,12 @@ class Delete(Message, frozen=True):
     files: tuple[Run | Piece, ...]
 
 
-Command: TypeAlias = Start | Stop | Kill | Delete | Entry
+class Prefetch(Message, frozen=True):
+    """Have a node copy some ranges of other nodes' runs, since it is likely to reduce them."""
+
+    node: str
+    runs: tuple[Run, ...]
+    ranges: tuple[tuple[bytes, bytes], ...]
+
+
+Command: TypeAlias = Start | Stop | Kill | Delete | Prefetch | Entry

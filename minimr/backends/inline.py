@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from minimr.backends.base import Backend
+from minimr.backends.base import Backend, Site
 from minimr.formats import close_streams
 from minimr.messages import Event, Joined, Stop
 from minimr.settings import Settings
@@ -20,7 +20,7 @@ class Inline(Backend):
     concurrent = False
 
     @contextmanager
-    def job(self, code: Sequence[Code], settings: Settings) -> Iterator[None]:
+    def job(self, code: Sequence[Code], settings: Settings, site: Site) -> Iterator[None]:
         self._code, self._scope, self._profile = code, Scope(), settings.profile
         yield
 

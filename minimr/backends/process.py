@@ -39,6 +39,7 @@ class Briefing(NamedTuple):
 
     parcel: Any
     heartbeat: float  # seconds between beats
+    heartbeat_timeout: float
     profile: bool
 
 
@@ -46,6 +47,22 @@ class Rest(NamedTuple):
     """Ends a step."""
 
     job_over: bool
+
+
+class Wanted(NamedTuple):
+    """A worker on a cluster asks its node for bytes that other nodes have."""
+
+    worker: int
+    ticket: int
+    spans: list[tuple[str, tuple[str, int, int]]]  # a node, with a path, an offset and a size
+
+
+class Fetched(NamedTuple):
+    """The answer: the bytes of each span, or why there are none."""
+
+    ticket: int
+    contents: list[bytes | str]
+    prefetched: int  # how many of those bytes had been copied beforehand
 
 
 class Process:

@@ -3,14 +3,14 @@
 import itertools
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from minimr.backends.base import Backend
-from minimr.backends.process import Briefing, Process, Rest
+from minimr.backends.base import Backend, Site
+from minimr.backends.process import Briefing, Fetched, Process, Rest
 from minimr.errors import JobError, UsageError
 from minimr.messages import Died, Done, Event, Failed, Heartbeat, Joined, Stop
 from minimr.settings import Settings
@@ -31,9 +31,16 @@ class _Member:
     stage: Stage | None = None
 
 
+def brief(parcel: Any, settings: Settings, workers: int, fastest: float = 0.02) -> Briefing:
+    """More workers beat less often, so that the master keeps up."""
+    heartbeat = min(max(fastest, workers * 0.002), _QUIET / 2, settings.heartbeat_timeout / 5)
+    return Briefing(parcel, heartbeat, settings.heartbeat_timeout, settings.profile)
+
+
 class Processes(Backend):
     def __init__(self, size: int) -> None:
         self.size = size
+        self.on_news: Callable[[], object] = lambda: None  # called from any thread, when `poll` has something
         self._numbers = itertools.count()
         self._inbox: SimpleQueue[Any] = SimpleQueue()
         self._members: dict[int, _Member] = {}
@@ -45,14 +52,17 @@ class Processes(Backend):
         self._fill()
 
     @contextmanager
-    def job(self, code: Sequence[Code], settings: Settings) -> Iterator[None]:
+    def job(self, code: Sequence[Code], settings: Settings, site: Site) -> Iterator[None]:
         from minimr import shipping
 
+        with self.briefed(brief(shipping.pack(list(code)), settings, self.size)):
+            yield
+
+    @contextmanager
+    def briefed(self, briefing: Briefing) -> Iterator[None]:
         with self._in_use:
             self._fill()
-            self._timeout = settings.heartbeat_timeout
-            heartbeat = min(max(0.02, self.size * 0.002), _QUIET / 2, self._timeout / 5)
-            self._briefing = Briefing(shipping.pack(list(code)), heartbeat, settings.profile)
+            self._briefing, self._timeout = briefing, briefing.heartbeat_timeout
             try:
                 yield
             finally:
@@ -87,8 +97,11 @@ class Processes(Backend):
             member.process.send(assignment)
 
     def stop(self, stop: Stop) -> None:
-        if member := self._members.get(stop.worker):
-            member.process.send(stop)
+        self.send(stop.worker, stop)
+
+    def send(self, worker: int, message: Stop | Fetched) -> None:
+        if member := self._members.get(worker):
+            member.process.send(message)
 
     def kill(self, worker: int) -> None:
         if member := self._members.get(worker):
@@ -112,9 +125,13 @@ class Processes(Backend):
         while len(self._members) < self.size:
             number = next(self._numbers)
             try:
-                self._members[number] = _Member(Process(number, self._inbox.put), time.monotonic())
+                self._members[number] = _Member(Process(number, self._deliver), time.monotonic())
             except OSError as error:
                 raise JobError(f"cannot start {self.size} worker processes: {error}") from None
+
+    def _deliver(self, message: Any) -> None:
+        self._inbox.put(message)
+        self.on_news()
 
     def _bury(self) -> None:
         while self._dying:

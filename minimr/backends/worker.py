@@ -6,16 +6,21 @@ import os
 import pickle
 import sys
 import threading
+import time
 from functools import partial
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import Any
 
+from msgspec.structs import replace
+
 from minimr import shipping
 from minimr.backends import traces
-from minimr.backends.process import Briefing, Rest
+from minimr.backends.dask.fetching import Fetcher
+from minimr.backends.process import Briefing, Fetched, Rest
 from minimr.formats import close_streams
 from minimr.messages import Done, Failed, Heartbeat, Joined, Stop
+from minimr.shuffle.runs import fetch_local
 from minimr.status.cursor import erasing, has_cursor
 from minimr.status.sampler import Sampler
 from minimr.tasks.attempt import Attempt
@@ -36,6 +41,8 @@ class Worker:
         self._profile = False
         self._meter: Meter | None = None
         self._sampler: Sampler | None = None
+        self._fetcher: Fetcher | None = None
+        self._next_beat = 0.0
         self._parcel: shipping.Parcel | None = None
         self._code: list[Code] | None = None
         self._scope = Scope()
@@ -70,16 +77,24 @@ class Worker:
                 return Failed(self._number, attempt, "fatal", f"a worker cannot load the job:\n{explain(error)}")
         self._meter = meter = Meter(attempt, self._leave_trace)
         self._beat()  # before the user's code can hold the interpreter
-        code = self._code[self._stage.number]
-        self._sampler = Sampler(Attempt(self._number, assignment, self._stage, code, self._scope, meter), self._profile)
-        return self._sampler.run()
+        stage = self._stage
+        self._fetcher = fetcher = Fetcher(self._number, stage, self._send) if stage.node else None
+        work = Attempt(
+            self._number, assignment, stage, self._code[stage.number], self._scope, meter, fetcher or fetch_local
+        )
+        self._sampler = Sampler(work, self._profile)
+        report = self._sampler.run()
+        if fetcher and isinstance(report, Done):
+            reads = fetcher.reads(assignment.segments, report.outcome.bytes)
+            return replace(report, outcome=replace(report.outcome, reads=reads))
+        return report
 
     def _listen(self) -> None:
         try:
             while True:
-                if self._channel.poll(self._interval if self._busy else None):
+                if self._channel.poll(max(self._next_beat - time.monotonic(), 0) if self._busy else None):
                     self._take(pickle.loads(self._channel.recv_bytes()))
-                elif self._busy:
+                if self._busy and time.monotonic() >= self._next_beat:
                     if sampler := self._sampler:
                         sampler.peek()
                     self._beat()
@@ -92,13 +107,18 @@ class Worker:
                 meter.stop(order.pieces)
                 meter.look()
             return
+        if isinstance(order, Fetched):
+            if self._fetcher:
+                self._fetcher.take(order)
+            return
         if isinstance(order, Briefing):
             self._interval = order.heartbeat
-        self._busy = self._busy or isinstance(order, Assignment)
+        elif isinstance(order, Assignment):
+            self._busy, self._next_beat = True, time.monotonic() + self._interval
         self._orders.put(order)
 
     def _beat(self) -> None:
-        meter = self._meter
+        meter, self._next_beat = self._meter, time.monotonic() + self._interval
         self._send(Heartbeat(self._number, meter.look() if meter else None))
 
     def _send(self, message: Any) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, BinaryIO, NamedTuple
 
@@ -29,7 +29,8 @@ class Entry(NamedTuple):
 class Inputs:
     """Listed at once, so that mistakes show early. What can be read only once is later copied to the work folder."""
 
-    def __init__(self, inputs: Any, first: Step) -> None:
+    def __init__(self, inputs: Any, first: Step, list_files: Callable[[Any], list[File]]) -> None:
+        self._list_files = list_files
         self.maps: list[Function | None] = []  # one for each source
         self._items: list[tuple[File | Piece | Pairs, Format, int]] = []
         self._add(inputs, first.format, first.map, None)
@@ -64,7 +65,7 @@ class Inputs:
             self._items.append((inputs, Packed(), source))
         elif isinstance(inputs, str | os.PathLike):
             self._items += [
-                (file, format, source) for file in ([_STDIN] if inputs == "-" else formats.list_files(inputs))
+                (file, format, source) for file in ([_STDIN] if inputs == "-" else self._list_files(inputs))
             ]
         elif isinstance(inputs, Iterable) and not isinstance(inputs, Mapping | bytes) and not hasattr(inputs, "read"):
             listed = sorted(inputs, key=str) if isinstance(inputs, set | frozenset) else list(inputs)

@@ -8,7 +8,7 @@ from minimr.backends.base import Backend
 from minimr.driver.journal import StepJournal
 from minimr.formats import Layout
 from minimr.master import Master
-from minimr.messages import Commit, Delete, Died, Event, Failed, Kill, Lost, Start, Stop, Tick
+from minimr.messages import Commit, Delete, Died, Event, Failed, Kill, Lost, Prefetch, Start, Stop, Tick
 from minimr.tasks.stage import Assignment
 
 TICK = 0.02  # seconds
@@ -50,6 +50,8 @@ def drive(
                     backend.kill(worker)
                 case Delete(files):
                     backend.delete(files)
+                case Prefetch():
+                    backend.prefetch(command)
                 case Commit() | Lost():
                     journal.append(command)
         if isinstance(event, Failed) and event.cause == "lost":  # others may be gone too, and can be redone together

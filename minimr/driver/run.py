@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from minimr.backends.base import Backend
+from minimr.backends.base import Backend, Site
 from minimr.driver.inputs import Inputs
 from minimr.driver.outcome import parts_of, pieces_of, result_of, warn_of_unlike_keys
 from minimr.driver.steps import PACKED, Steps
@@ -49,16 +49,17 @@ def run_job(
 
     with ExitStack() as stack:
         stack.enter_context(_terminable())
-        listed = Inputs(inputs, steps[0])
+        listed = Inputs(inputs, steps[0], backend.list_files)
         if target:
             check_output(target, listed.paths(), settings.overwrite)
         code = [Code([step.map] if number else listed.maps, *step[1:5]) for number, step in enumerate(steps)]
-        monitor = Monitor(code, settings, began, backend.concurrent, listed.paths(), target.path if target else None)
+        output_path = target.path if target else None
+        monitor = Monitor(code, settings, began, backend.concurrent, backend.usage, listed.paths(), output_path)
         stack.enter_context(monitor)
         workdir = WorkDir.open(target, settings.work_dir, settings.resume)
         stack.enter_context(_kept_on_failure(workdir, resumable=target is not None))
         entries = listed.entries(workdir.path)  # before the job is packed, since pairs may bring classes
-        stack.enter_context(backend.job(code, settings))
+        stack.enter_context(backend.job(code, settings, Site(workdir.path, workdir.home, target)))
         fingerprint = _fingerprint((code, list(dict.fromkeys(entry.format for entry in entries)))) if target else ""
         run = Steps(code, entries, encoding, fingerprint, settings, backend, workdir.path, monitor.tick)
         monitor.masters = run.masters

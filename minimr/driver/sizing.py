@@ -1,9 +1,11 @@
 """The sizes that the settings leave open: splits, buffers, samples."""
 
+from collections.abc import Sequence
+
 from minimr.formats import Layout
 from minimr.master import STRATEGIES, Plan
 from minimr.messages import SMALLEST_PAGE, Shape
-from minimr.settings import Settings, default_memory
+from minimr.settings import Settings
 from minimr.tasks.stage import Code
 
 _SPLIT_SIZE = 64_000_000
@@ -14,14 +16,14 @@ _BUFFERS = 1 << 20, 256 << 20  # larger ones are no faster
 _SAMPLES_PER_RANGE = 48
 
 
-def make_plan(layout: Layout, code: Code, settings: Settings, workers: int) -> Plan:
+def make_plan(layout: Layout, code: Code, settings: Settings, workers: int, breaks: Sequence[int]) -> Plan:
     # Whole rounds of splits, so that the workers finish together.
     rounds = -(-layout.size // (workers * _SPLIT_SIZE)) or 1
     split_size = settings.split_size or max(1, -(-layout.size // (workers * rounds)))
     reducers, k = settings.reducers or workers, settings.partitions_per_reducer
     partitions = STRATEGIES[settings.skew].partitions(reducers, k, code.partition is not None)
     return Plan(
-        [(lo, hi, size) for lo, hi, size in layout.splits(split_size)],
+        [(lo, hi, size) for lo, hi, size in layout.splits(split_size, breaks)],
         code.shuffled,
         settings.skew,
         reducers,
@@ -30,8 +32,8 @@ def make_plan(layout: Layout, code: Code, settings: Settings, workers: int) -> P
     )
 
 
-def make_shape(plan: Plan, settings: Settings, workers: int) -> Shape:
-    share = (settings.memory or default_memory()) // workers
+def make_shape(plan: Plan, share: int) -> Shape:
+    """`share` is the memory of one worker."""
     buffer = min(max(share // 16, (share - _IDLE_WORKER) // _COPIES, _BUFFERS[0]), _BUFFERS[1])
     fan_in = min(_FAN_IN, max(16, buffer // SMALLEST_PAGE))
     if not STRATEGIES[plan.skew].sampled:

@@ -16,9 +16,9 @@ from minimr.driver.journal import Identity, StepJournal
 from minimr.driver.loop import Clock, drive, log
 from minimr.driver.outcome import pieces_of
 from minimr.errors import JobError, UsageError
-from minimr.formats import Layout
+from minimr.formats import Layout, position
 from minimr.formats.output import Encoding
-from minimr.master import Ledger, Master, Rules
+from minimr.master import Ledger, Master, Rules, Zone
 from minimr.messages import Lost
 from minimr.settings import Settings
 from minimr.tasks.stage import Code, Stage
@@ -67,13 +67,14 @@ class Steps:
     def _run_step(self, number: int, clock: Clock) -> None:
         settings, backend, folder = self.settings, self.backend, self._folder(number)
         entries = piece_entries(pieces_of(self.masters[-1]), f"<step {number}>") if number else self.entries
-        layout = Layout([entry[:3] for entry in entries], backend.size)
+        layout = Layout([entry[:3] for entry in entries], backend.size, backend.extents)
+        zones = self._zones(entries)
         os.makedirs(folder, exist_ok=True)
         with closing(self._journal(number)) as journal:
-            self._prepare(journal, number, entries, layout)
+            self._prepare(journal, number, entries, layout, list(zones))
             assert journal.plan
-            shape = sizing.make_shape(journal.plan, settings, backend.size)
-            master = Master(journal.plan, self._rules(shape.fan_in), journal.entries, clock())
+            shape = sizing.make_shape(journal.plan, (settings.memory or backend.memory()) // backend.size)
+            master = Master(journal.plan, self._rules(shape.fan_in), journal.entries, clock(), list(zones.values()))
             master.tally.update(self._tallies.get(number))
             self._tallies[number] = master.tally
             self.masters.append(master)
@@ -94,6 +95,14 @@ class Steps:
         if number:
             backend.delete(pieces_of(self.masters[-2]))
 
+    def _zones(self, entries: Sequence[Entry]) -> dict[int, Zone]:
+        """By the index of their first files. There are none where every worker can read everything."""
+        zones, before = {}, None
+        for index, entry in enumerate(entries):
+            if (holding := self.backend.holding(entry.file)) != before:
+                zones[index], before = Zone(position(index, 0), holding, entry.file.label), holding
+        return zones
+
     def _rules(self, fan_in: int) -> Rules:
         settings = self.settings
         return Rules(
@@ -106,7 +115,9 @@ class Steps:
             fan_in=fan_in,
         )
 
-    def _prepare(self, journal: StepJournal, number: int, entries: Sequence[Entry], layout: Layout) -> None:
+    def _prepare(
+        self, journal: StepJournal, number: int, entries: Sequence[Entry], layout: Layout, breaks: Sequence[int]
+    ) -> None:
         """Start the journal, or check that it is this job's and bring it up to date with the disk."""
         settings = self.settings
         identity = Identity(
@@ -124,7 +135,7 @@ class Steps:
                 "the interrupted run. Run without resume to start afresh."
             )
         if journal.identity != identity:
-            journal.start(identity, sizing.make_plan(layout, self.code[number], settings, self.backend.size))
+            journal.start(identity, sizing.make_plan(layout, self.code[number], settings, self.backend.size, breaks))
         ledger = Ledger(journal.entries)
         for run in () if ledger.reduced() else self.backend.missing(ledger.runs()):
             journal.append(Lost(run.path))

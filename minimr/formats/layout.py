@@ -1,11 +1,12 @@
 """All of a step's input as one ordered range of positions, and the ways to cut it."""
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import pairwise
+from typing import NamedTuple, TypeAlias
 
-from minimr.formats.base import Format, Segment
+from minimr.formats.base import Extent, Format, Segment
 from minimr.formats.listing import File
 
 _POSITION = struct.Struct(">IQ")
@@ -26,24 +27,42 @@ class Span(NamedTuple):
     size: int
 
 
+Question: TypeAlias = tuple[Format, File, bool]  # and whether the file is large
+
+
+def extents(questions: Sequence[Question]) -> list[Extent]:
+    """Size up some files, on a machine that has them."""
+    return [format.extent(file, large) for format, file, large in questions]
+
+
 class Layout:
     """Files end to end, each with its format and the number of its source."""
 
-    def __init__(self, entries: Sequence[tuple[File, Format, int]], workers: int) -> None:
+    def __init__(
+        self,
+        entries: Sequence[tuple[File, Format, int]],
+        workers: int,
+        extents: Callable[[Sequence[Question]], list[Extent]] = extents,
+    ) -> None:
         large = sum(file.size for file, _, _ in entries) / (max(workers, 1) * _FILES_PER_SHARE)
-        self._files: list[Segment] = []
-        for index, (file, format, source) in enumerate(entries):
-            size, divisible = format.extent(file, file.size > large)
-            self._files.append(Segment(file, format, source, index, 0, None, max(size, 1), divisible))
+        found = extents([(format, file, file.size > large) for file, format, _ in entries])
+        self._files = [
+            Segment(*entry, index, 0, None, max(size, 1), divisible)
+            for index, (entry, (size, divisible)) in enumerate(zip(entries, found, strict=True))
+        ]
         self.size = sum(whole.size for whole in self._files)
 
-    def splits(self, split_size: int) -> list[Span]:
-        """Cover the input with spans of about equal size, near `split_size` and seldom over it."""
-        if not self._files:
-            return []
-        pieces = _cut(self._files, position(0, 0), -(-self.size // split_size))
-        ends = [start for start, _ in pieces[1:]] + [position(len(self._files), 0)]
-        return [Span(start, end, size) for (start, size), end in zip(pieces, ends, strict=True)]
+    def splits(self, split_size: int, breaks: Sequence[int] = ()) -> list[Span]:
+        """Cover the input with spans of about equal size, near `split_size` and seldom over it.
+
+        A span also starts at each file whose index is among the `breaks`.
+        """
+        pieces = []
+        for first, stop in pairwise(sorted({0, *breaks, len(self._files)})):
+            files = self._files[first:stop]
+            pieces += _cut(files, position(first, 0), -(-sum(whole.size for whole in files) // split_size))
+        bounds = [start for start, _ in pieces] + [position(len(self._files), 0)]
+        return [Span(start, end, size) for (start, size), end in zip(pieces, bounds[1:], strict=True)]
 
     def segments(self, lo: bytes, hi: bytes) -> list[Segment]:
         """The part of each file that lies in `[lo, hi)`."""

@@ -2,9 +2,13 @@
 
 import heapq
 from collections import Counter, defaultdict, deque
+from itertools import islice
 
-from minimr.master.work import Work
+from minimr.master.crew import Crew
+from minimr.master.work import Needs, Work
 from minimr.messages import Phase
+
+_LOOKAHEAD = 4  # how far down the line work may be taken from, for being near an idle worker
 
 
 class Backlog:
@@ -12,7 +16,7 @@ class Backlog:
 
     def __init__(self, reducers: int) -> None:
         self.open: Counter[Phase] = Counter()  # waiting or running
-        self._early: deque[Work] = deque()  # maps and merges
+        self._early: defaultdict[Needs, deque[Work]] = defaultdict(deque)  # maps and merges
         self._shared: deque[Work] = deque()
         self._own: defaultdict[int, deque[Work]] = defaultdict(deque)
         self._ready: dict[int, None] = {}  # free reducers that have work of their own, in turn
@@ -42,18 +46,28 @@ class Backlog:
         self._vacate(work, seconds)
 
     def waiting(self) -> list[Work]:
-        return [work for queue in (self._early, self._shared, *self._own.values()) for work in queue if work.open]
+        queues = *self._early.values(), self._shared, *self._own.values()
+        return [work for queue in queues for work in queue if work.open]
 
-    def take(self) -> Work | None:
-        """The next work that can start. Reduces wait while any map or merge is open."""
-        if (work := _next_open(self._early)) or not self.reducing:
-            return work
+    def next_in_line(self) -> list[Work]:
+        """The first map or merge for each kind of need. The input that fewest nodes have comes first."""
+        for needs in [needs for needs, queue in self._early.items() if not _has_open(queue)]:
+            del self._early[needs]
+        return sorted((queue[0] for queue in self._early.values()), key=lambda work: min(work.needs, default=-1))
+
+    def take(self, crew: Crew) -> Work | None:
+        """The next work that an idle worker can start. Reduces wait while any map or merge is open."""
+        if not self.reducing:
+            work = next(filter(crew.can_take, self.next_in_line()), None)
+            return self._early[work.needs].popleft() if work else None
         while self._ready:
             reducer = next(iter(self._ready))
             del self._ready[reducer]
-            if reducer not in self._busy and (work := _next_open(self._own[reducer])):
-                return self._occupy(work, reducer)
-        if self.free_reducers and (work := _next_open(self._shared)):
+            if reducer not in self._busy and _has_open(self._own[reducer]):
+                return self._occupy(self._own[reducer].popleft(), reducer)
+        if self.free_reducers and _has_open(self._shared):
+            nearby = (work for work in islice(self._shared, _LOOKAHEAD) if work.open and crew.is_near(work))
+            self._shared.remove(work := next(nearby, self._shared[0]))
             load, reducer = heapq.heappop(self._free)
             while reducer in self._busy or load != self._loads[reducer]:
                 load, reducer = heapq.heappop(self._free)
@@ -62,7 +76,7 @@ class Backlog:
 
     def _queue(self, work: Work, first: bool) -> None:
         if work.phase != "reduce":
-            queue = self._early
+            queue = self._early[work.needs]
         elif work.reducer is None:
             queue = self._shared
         else:
@@ -84,8 +98,8 @@ class Backlog:
                 self._ready[reducer] = None
 
 
-def _next_open(queue: deque[Work]) -> Work | None:
-    while queue:
-        if (work := queue.popleft()).open:
-            return work
-    return None
+def _has_open(queue: deque[Work]) -> bool:
+    """If so, it is left at the front."""
+    while queue and not queue[0].open:
+        queue.popleft()
+    return bool(queue)

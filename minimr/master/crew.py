@@ -37,8 +37,27 @@ class Crew:
         attempt = self.running.get(report.worker)
         return attempt if attempt and attempt.id == report.attempt and not attempt.condemned else None
 
+    def choose(self, work: Work) -> int | None:
+        """The idle worker for some work, if any can do it: away from its other attempts, then near its bytes."""
+        if not (work.needs or work.near):
+            return next(iter(self.idle), None)
+        near, taken = work.near or {}, {self.workers[rival.worker].node for rival in work.running}
+        able = [joined for joined in map(self.workers.__getitem__, self.idle) if work.needs <= joined.holds]
+        best = max(able, key=lambda joined: (joined.node not in taken, near.get(joined.node, 0)), default=None)
+        return None if best is None else best.worker
+
+    def can_take(self, work: Work) -> bool:
+        return self.choose(work) is not None
+
+    def is_near(self, work: Work) -> bool:
+        """Whether a worker is idle on the node that has most of some work's bytes."""
+        if not work.near or (worker := self.choose(work)) is None:
+            return True
+        return work.near.get(self.workers[worker].node) == max(work.near.values())
+
     def begin(self, work: Work, now: float) -> Attempt:
-        worker = next(iter(self.idle))
+        worker = self.choose(work)
+        assert worker is not None
         del self.idle[worker]
         attempt = Attempt(len(self.history), worker, work, now, backup=bool(work.running), heard=now, moved=now)
         self.history.append(attempt)

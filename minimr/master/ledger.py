@@ -92,7 +92,7 @@ class Ledger:
             return [self._drop_output(lo) for lo in list(self.outputs)]
         self.samples.update(dict(commit.outcome.samples))
         if len(self.samples) > _MOST_SAMPLES:
-            self.samples = _thinned(self.samples, _MOST_SAMPLES // 4)
+            self.samples = thinned(self.samples, _MOST_SAMPLES // 4)
         return []
 
     def _lose(self, path: str) -> list[Run | Piece]:
@@ -136,7 +136,7 @@ def _total(amounts: list[int | float]) -> int | float:
     return math.fsum(amounts) if isinstance(total, float) and math.isfinite(total) else total
 
 
-def _thinned(samples: Counter[bytes], count: int) -> Counter[bytes]:
+def thinned(samples: Counter[bytes], count: int) -> Counter[bytes]:
     """Light samples give their weight to the next. A heavy one stays."""
     step, carried = samples.total() / count, 0
     kept: Counter[bytes] = Counter()

@@ -17,15 +17,16 @@ A tick looks at the running attempts, and nothing looks at all the work except w
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from minimr.master import failures
 from minimr.master.backlog import Backlog
 from minimr.master.backups import Paces
 from minimr.master.crew import Crew
 from minimr.master.ledger import Ledger
+from minimr.master.locality import Locality
 from minimr.master.merging import Merger
-from minimr.master.plan import Plan, Rules
+from minimr.master.plan import Plan, Rules, Zone
 from minimr.master.strategies import STRATEGIES, Leftover, Scene
 from minimr.master.work import Attempt, Range, Work, gaps
 from minimr.messages import (
@@ -54,7 +55,9 @@ _LOSSES = 4  # times `attempts`: how often the same range's runs may go bad befo
 
 
 class Master:
-    def __init__(self, plan: Plan, rules: Rules, journal: Iterable[Entry] = (), now: float = 0.0) -> None:
+    def __init__(
+        self, plan: Plan, rules: Rules, journal: Iterable[Entry] = (), now: float = 0.0, zones: Sequence[Zone] = ()
+    ) -> None:
         self.plan, self.rules, self.now = plan, rules, now
         self.ledger = Ledger(journal)
         self.backlog = Backlog(plan.reducers)
@@ -71,6 +74,7 @@ class Master:
         self._leftovers: list[Leftover] = []
         self._merger = Merger(plan.splits, self.ledger, rules.fan_in)
         self._paces = Paces()
+        self._locality = Locality(plan, rules, zones)
         self._blamed: dict[Phase, dict[bytes, str]] = {"map": {}, "merge": {}, "reduce": {}}
         self._losses: Counter[bytes] = Counter()
         self._commands: list[Command] = []
@@ -129,6 +133,7 @@ class Master:
         if self.ledger.epoch != epoch:
             self._void_reduces()
         if work.phase == "map" and self.plan.shuffled:
+            self._commands += self._locality.after_map(commit, self.workers.values())
             self._add(self._merger.after_map(work.lo, self.backlog.open["map"]), first=True)
 
     def _failed(self, attempt: Attempt, failed: Failed) -> None:
@@ -198,7 +203,7 @@ class Master:
     def _rerun(self, commits: Iterable[Commit]) -> None:
         for commit in commits:
             self.tally["retries"] += 1
-            self.backlog.add(Work("map", commit.lo, commit.hi, commit.outcome.bytes, rerun=True), first=True)
+            self._add([Work("map", commit.lo, commit.hi, commit.outcome.bytes, rerun=True)], first=True)
 
     def _void_reduces(self) -> None:
         if self._phase == "reduce":
@@ -213,6 +218,7 @@ class Master:
             if not attempt.condemned and (ailment := failures.overdue(attempt, self.rules, self.now)):
                 attempt.condemned = ailment
                 self._commands.append(Kill(attempt.worker))
+        self.error = self.error or self._locality.stranded(self.backlog.next_in_line(), self.workers.values(), self.now)
 
     # Moving on
 
@@ -243,7 +249,7 @@ class Master:
         self.ended = self.now
 
     def _dispatch(self) -> None:
-        while self._crew.idle and self.ended is None and (work := self.backlog.take()):
+        while self._crew.idle and self.ended is None and (work := self.backlog.take(self._crew)):
             self._start(work)
 
     def _relieve(self) -> None:
@@ -252,15 +258,17 @@ class Master:
             attempt.stopping, self._paces.cut_at = True, self.now
             self._commands.append(Stop(attempt.worker, attempt.id, pieces))
         if self.rules.backups:
-            for attempt in self._paces.stragglers(self.running.values(), self.now)[: len(self._crew.idle)]:
-                if attempt.work.phase != "reduce" or self.backlog.reducing:
+            for attempt in self._paces.stragglers(self.running.values(), self.now):
+                if self._crew.can_take(attempt.work) and (attempt.work.phase != "reduce" or self.backlog.reducing):
                     self.tally["backups"] += 1
                     self._start(attempt.work)
 
     def _scene(self) -> Scene:
         phase, idle = self._phase, len(self._crew.idle)
         running = [each for each in self.running.values() if each.work.phase == phase and not each.work.rerun]
-        if phase == "reduce":
+        if phase == "map":  # a cut is no use unless an idle worker can read the rest
+            running = [each for each in running if not each.work.needs or self._crew.can_take(each.work)]
+        else:
             idle = min(idle, self.backlog.free_reducers) if self.backlog.reducing else 0
         return Scene(self.now, phase, running, idle, self.backlog.open[phase], self._paces.usual(phase))
 
@@ -271,6 +279,7 @@ class Master:
 
     def _add(self, works: Iterable[Work], *, first: bool = False) -> None:
         for work in works:
+            self._locality.place(work)
             self.backlog.add(work, first=first)
 
     def _start(self, work: Work) -> None:

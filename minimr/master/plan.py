@@ -15,6 +15,14 @@ class Plan(NamedTuple):
     partitions: int = 0  # 0 if the keys are only sorted
 
 
+class Zone(NamedTuple):
+    """Neighbouring inputs that the same nodes can read, from `start` to the next zone."""
+
+    start: bytes
+    holding: int | None  # None if any node can
+    label: str  # of its first file
+
+
 class Rules(NamedTuple):
     """The limits of one run."""
 

@@ -9,6 +9,7 @@ from minimr.messages import Phase, Progress, Run
 
 Fate: TypeAlias = Literal["committed", "cut", "failed", "died", "cancelled"]
 Ailment: TypeAlias = Literal["silent", "stuck"]
+Needs: TypeAlias = frozenset[int]  # the holdings of input that a worker must be able to read
 
 _RECENT = 0.5  # the seconds over which a pace is taken
 
@@ -39,6 +40,8 @@ class Work:
     runs: tuple[Run, ...] = ()  # of a merge
     stretches: tuple[bytes, ...] = ()  # that those runs belong to
     rerun: bool = False  # it stands in for a lost map, so it must cover just what that did
+    needs: Needs = frozenset()
+    near: dict[str, int] | None = None  # how much of its input is on each node, if that is known
     watch: bytes | None = None
     strict: bool = False
     open: bool = True

@@ -102,14 +102,14 @@ def variables(module: ModuleType) -> Iterator[tuple[str, Any]]:
 
 def home_of(value: object) -> tuple[str, str] | None:
     """A local module's variable that is bound to this very object, as (module, name)."""
-    for module in filter(importable, _loaded_local_modules()):
+    for module in filter(importable, loaded_local_modules()):
         for name, candidate in vars(sys.modules[module]).items():
             if candidate is value:
                 return module, name
     return None
 
 
-def _loaded_local_modules() -> list[str]:
+def loaded_local_modules() -> list[str]:
     loaded = list(sys.modules)
     tops = {name for name in loaded if "." not in name and name not in MAIN}
     local = {top for top in tops if _spec(top) is not None and not is_installed(top)}
@@ -118,7 +118,7 @@ def _loaded_local_modules() -> list[str]:
 
 def forget_local_modules() -> None:
     """Have the next import of each local module read its file again."""
-    names = _loaded_local_modules()
+    names = loaded_local_modules()
     # Compiled extensions cannot be loaded twice, so a package that has one stays whole.
     compiled = {name.partition(".")[0] for name in names if not (source_path(name) or ".py").endswith(".py")}
     for name in names:

@@ -39,7 +39,7 @@ class Parcel:
     payload: bytes
     classes: dict[str, bytes]  # by token: those that are not in the payload, but that values or variables may name
     variables: tuple[Variable, ...]
-    files: tuple[str, ...]  # of the local modules involved, which another machine would need
+    modules: tuple[str, ...]  # the local ones involved, which another machine would need
     path: tuple[str, ...]
     argv: tuple[str, ...]
     cwd: str
@@ -76,7 +76,7 @@ def pack(obj: Any, *, earlier_classes: bool = True) -> Parcel:
         payload=payload,
         classes=classes,
         variables=tuple(variables.values()),
-        files=tuple(sorted(filter(None, map(modules.source_path, needs.modules)))),
+        modules=tuple(sorted(needs.modules)),
         path=tuple(sys.path),
         argv=tuple(sys.argv),
         cwd=os.getcwd(),

@@ -14,6 +14,7 @@ from minimr.status.snapshot import Snapshot, State
 from minimr.status.terminal import progress_view, say
 from minimr.status.watch import Watch
 from minimr.status.words import duration
+from minimr.status.workers import Measure
 from minimr.tasks.stage import Code
 
 _SHARE = 0.02  # of the driver's time, that views may take
@@ -40,13 +41,15 @@ class Monitor:
         settings: Settings,
         began: float,
         concurrent: bool,
+        measure: Measure,
         inputs: Iterable[str],
         output: str | None,
     ) -> None:
         """Raises UsageError for a busy port or a report that cannot be written."""
         self.masters: Sequence[Master] = ()
         self._settings = settings
-        self._watch = Watch(code, began, gauges=bool(settings.ui or settings.report), profile=settings.profile)
+        gauged = settings.ui or settings.report
+        self._watch = Watch(code, began, measure=measure if gauged else None, profile=settings.profile)
         self._events: Events | None = None
         self._views: list[View] = []
         if settings.report:

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct, to_builtins
 
-from minimr.messages import Spent
+from minimr.messages import Reads, Spent
 
 State: TypeAlias = Literal["running", "done", "failed", "interrupted"]
 
@@ -109,6 +109,8 @@ class Snapshot(Struct, frozen=True):
     retries: int
     backups: int
     cuts: int
+    reads: Reads | None  # on a cluster
+    local_reads: float | None  # the share of those bytes, input and spills together, that did not leave their node
     step_count: int
     steps: list[StepStatus]  # those that have begun
     workers: list[WorkerStatus]

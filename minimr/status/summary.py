@@ -42,6 +42,10 @@ def summary(snapshot: Snapshot) -> Iterator[str]:
     yield (
         f"Done in {duration(snapshot.seconds)}: " + ", ".join([f"{read} in", f"{wrote} out", *mishaps(snapshot)]) + "."
     )
+    if reads := snapshot.reads:
+        shares = (reads.local_input, reads.input, "input"), (reads.local_spills, reads.spills, "spills")
+        if local := [f"{part / whole:.0%} of the {name}" for part, whole, name in shares if whole]:
+            yield f"Read on the node that held it: {', '.join(local)}."
     yield from findings(snapshot)
     yield from snapshot.diagnosis
 

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import islice
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
-from minimr.messages import Commit, KeyCost, Skipped, Spent
+from minimr.messages import Commit, KeyCost, Reads, Skipped, Spent
 from minimr.status.snapshot import Load
 
 MOST_PROBLEMS = 100
@@ -25,6 +25,7 @@ class Totals:
         self.keys: list[KeyCost] = []
         self.skipped: list[Skipped] = []
         self.spent: list[Spent] = []
+        self.reads: Reads | None = None
         self._epoch = epoch
         self._last: Commit | None = None
 
@@ -64,6 +65,13 @@ class Totals:
         self.keys += outcome.costly
         self.skipped += outcome.skipped[: MOST_PROBLEMS - len(self.skipped)]
         self.spent += outcome.spent
+        if outcome.reads:
+            self.reads = total_reads([self.reads, outcome.reads])
+
+
+def total_reads(reads: Iterable[Reads | None]) -> Reads | None:
+    rows = [astuple(each) for each in reads if each]
+    return Reads(*map(sum, zip(*rows, strict=True))) if rows else None
 
 
 def added_up(entries: Iterable[Spent]) -> list[Spent]:

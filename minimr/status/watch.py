@@ -12,8 +12,8 @@ from minimr.status.diagnosis import diagnose
 from minimr.status.functions import name_of
 from minimr.status.snapshot import Problem, Snapshot, State
 from minimr.status.step import Outline, StepWatch
-from minimr.status.totals import MOST_PROBLEMS, Totals, added_up
-from minimr.status.workers import Roster
+from minimr.status.totals import MOST_PROBLEMS, Totals, added_up, total_reads
+from minimr.status.workers import Measure, Roster
 from minimr.tasks.stage import Code
 
 _MOST_COUNTERS = 1000
@@ -22,11 +22,13 @@ _LONGEST_ERROR = 8000
 
 
 class Watch:
-    def __init__(self, code: Sequence[Code], began: float, *, gauges: bool = False, profile: bool = False) -> None:
-        """`began` is by the monotonic clock. `gauges` measures each worker's CPU and memory."""
+    def __init__(
+        self, code: Sequence[Code], began: float, *, measure: Measure | None = None, profile: bool = False
+    ) -> None:
+        """`began` is by the monotonic clock. `measure` reads a worker's CPU and memory."""
         self._outlines = [_outline(step) for step in code]
         self._began, self._began_at = began, time.time() - (time.monotonic() - began)
-        self._gauges, self._profile = gauges, profile
+        self._measure, self._profile = measure, profile
         self._steps: list[StepWatch] = []
         self._roster = Roster()
 
@@ -34,8 +36,8 @@ class Watch:
         known = {step.master: step for step in self._steps}  # a step that is taken back gets a new master
         self._steps = [known.get(master) or StepWatch(master, self._outlines[n]) for n, master in enumerate(masters)]
         steps, ended = [step.status() for step in self._steps], state != "running"
-        if self._gauges and masters:
-            self._roster.read_gauges(masters[-1].workers.values(), force=ended)
+        if self._measure and masters:
+            self._roster.read_gauges(masters[-1].workers.values(), self._measure, force=ended)
         totals = [each for step in self._steps for each in (step.maps, step.outputs)]
         counters = _exact_counters(masters) if ended else _running_counters(totals)
         errors = (
@@ -45,6 +47,7 @@ class Watch:
         )
         skipped = (Problem(bad.place, _clipped(bad.error)) for each in totals for bad in each.skipped)
         profile = added_up(entry for each in totals for entry in each.spent)[:_MOST_FUNCTIONS]
+        reads = total_reads(each.reads for each in totals)
 
         def tally(name: str) -> int:
             return sum(master.tally[name] for master in masters)
@@ -60,6 +63,8 @@ class Watch:
             retries=tally("retries"),
             backups=tally("backups"),
             cuts=tally("cuts"),
+            reads=reads,
+            local_reads=(reads.local_input + reads.local_spills) / (reads.input + reads.spills or 1) if reads else None,
             step_count=len(self._outlines),
             steps=steps,
             workers=self._roster.statuses(self._steps, ended),

@@ -2,32 +2,17 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeAlias
 
-from minimr.messages import Joined
+from minimr.messages import Joined, Usage
 from minimr.status.snapshot import WorkerStatus
 from minimr.status.step import StepWatch
 
 _INTERVAL = 0.9  # the least seconds between two readings
 
 
-class Usage(NamedTuple):
-    cpu_seconds: float
-    memory: int
-
-
-def measure(worker: Joined) -> Usage | None:
-    """None for a worker that has gone, or is on another machine."""
-    import psutil
-
-    if worker.node or not worker.pid:
-        return None
-    try:
-        process = psutil.Process(worker.pid)
-        return Usage(sum(process.cpu_times()[:2]), process.memory_info().rss)
-    except psutil.Error:
-        return None
+Measure: TypeAlias = Callable[[Joined], Usage | None]  # None for a worker that has gone
 
 
 class _Gauge:
@@ -51,7 +36,7 @@ class Roster:
         self._gauges: dict[int, _Gauge] = {}
         self._read_at = float("-inf")
 
-    def read_gauges(self, workers: Iterable[Joined], *, force: bool) -> None:
+    def read_gauges(self, workers: Iterable[Joined], measure: Measure, *, force: bool) -> None:
         now = time.monotonic()
         if now - self._read_at < (_INTERVAL / 10 if force else _INTERVAL):
             return

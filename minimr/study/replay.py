@@ -15,7 +15,6 @@ from minimr.errors import JobError
 from minimr.master import STRATEGIES, Plan, Rules
 from minimr.master.virtual import Cluster, Costs, Course, Effort, Item
 from minimr.messages import END, START, Done, Mark, Outcome, partition_start
-from minimr.settings import Settings
 from minimr.shuffle import codec
 from minimr.status.step import Outline, StepWatch
 from minimr.study.costs import Key, Profile
@@ -95,7 +94,7 @@ class _Replay(Cluster):
 
     def outcome(self, effort: Effort) -> Outcome:
         outcome = super().outcome(effort)
-        count = make_shape(self.master.plan, Settings(memory=1), 1).samples if effort.task.phase == "map" else 0
+        count = make_shape(self.master.plan, 0).samples if effort.task.phase == "map" else 0
         if not count:
             return outcome
         step, chance = self.keys.sizes[-1] / count, random.Random(0)

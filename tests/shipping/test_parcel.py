@@ -63,8 +63,7 @@ def test_local_modules_get_the_parents_variables_and_keep_the_rest(script):
         config.LIMIT, config.Tuning.rate, config.TABLE["a"], pkg.late.WORD = 2, 3, Colour.RED, "parent"
         lib.hook = lambda: "patched"
         assert call(job) == (2, 3, {"a": Colour.RED}, "parent", "patched", True)
-        files = [os.path.relpath(file) for file in pack(job).files]
-        assert files == ["config.py", "pkg/__init__.py", "pkg/late.py", "pkg/lib.py"], files
+        assert pack(job).modules == ("config", "pkg", "pkg.late", "pkg.lib"), pack(job).modules
         """,
         modules,
     )
@@ -79,7 +78,7 @@ def test_a_warm_worker_sees_edits_even_to_modules_that_the_parent_never_loaded(s
         def look():
             from space import lazy
             return lazy.VERSION
-        assert call(look) == 1 and pack(look).files[0].endswith("lazy.py")
+        assert call(look) == 1 and "space.lazy" in pack(look).modules
         pathlib.Path("space/lazy.py").write_text("VERSION = 22")
         assert call(look) == 22
         """,

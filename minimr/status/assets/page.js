@@ -31,6 +31,7 @@ function header(job) {
       tile("backups", "Backups", job.backups),
       tile("cuts", "Cuts", job.cuts),
       tile("skips", "Skipped", job.skipped_count, true),
+      job.reads && h("div", { id: "local" }, h("dt", "Local reads"), h("dd", percent(job.local_reads))),
     ),
   );
 }
