@@ -1,5 +1,6 @@
 """A Dask cluster on 127.0.0.1, started as a user would start one. Each node has a scratch folder of its own."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -22,6 +23,10 @@ class Node:
     name: str
     process: subprocess.Popen[bytes]
     scratch: Path
+
+    @property
+    def home(self) -> Path:
+        return self.scratch / "home"
 
     def spills(self) -> list[Path]:
         return list(self.scratch.glob("**/*.spill"))
@@ -57,32 +62,35 @@ class LocalNodes:
         for process in [*(node.process for node in self.nodes), self._scheduler]:
             _kill(process)
 
-    def add(self, wrapper: Sequence[str] = (), env: Mapping[str, str] | None = None, threads: int = 1) -> Node:
+    def add(self, wrapper: Sequence[str] = (), env: Mapping[str, str] | None = None) -> Node:
         """Start a node, under a `wrapper` command if given, without waiting for it."""
         name = f"node-{len(self.nodes)}"
         scratch = self._folder / name
-        scratch.mkdir(exist_ok=True)
-        options = ["worker", "--name", name, "--nthreads", str(threads), "--local-directory", str(scratch)]
-        self.nodes.append(
-            Node(name, self._start(name, [*options, "--memory-limit", "4GB"], wrapper, env or {}), scratch)
-        )
+        (scratch / "home").mkdir(parents=True)
+        options = ["worker", "--name", name, "--nthreads", "1", "--memory-limit", "6GB", "--local-directory", name]
+        variables = {"NODE": name, "HOME": str(scratch / "home"), **(env or {})}
+        self.nodes.append(Node(name, self._start(name, options, wrapper, variables), scratch))
         return self.nodes[-1]
+
+    def alive(self) -> list[Node]:
+        return [node for node in self.nodes if node.process.poll() is None]
 
     def wait(self) -> None:
         """Until the scheduler knows just the nodes that are alive."""
-        self._wait(lambda: set(self.addresses()) == {node.name for node in self.nodes if node.process.poll() is None})
+        self._wait(lambda: set(self.addresses()) == {node.name for node in self.alive()})
 
     def addresses(self) -> dict[str, str]:
-        workers = self.client.sync(self.client.scheduler.identity)["workers"]
+        workers = self.client.sync(self.client.scheduler.identity, n_workers=-1)["workers"]
         return {worker["name"]: address for address, worker in workers.items()}
 
     def _start(
         self, name: str, arguments: list[str], wrapper: Sequence[str], env: Mapping[str, str]
     ) -> subprocess.Popen[bytes]:
-        variables = [f"{variable}={value}" for variable, value in env.items()]
         command = [sys.executable, "-m", "dask", *arguments, *_LOOPBACK, "--scheduler-file", str(self._contact)]
         with open(self._folder / f"{name}.log", "wb") as log:
-            return subprocess.Popen([*wrapper, "env", *variables, *command], cwd=self._folder, stdout=log, stderr=log)
+            return subprocess.Popen(
+                [*wrapper, *command], cwd=self._folder, env={**os.environ, **env}, stdout=log, stderr=log
+            )
 
     def _wait(self, ready: Callable[[], bool]) -> None:
         deadline = time.monotonic() + _PATIENCE
