@@ -4,7 +4,7 @@ import shutil
 import sys
 import sysconfig
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -23,6 +23,7 @@ class Contestant:
     workers: int = WORKERS
     is_minimr: bool = False
     is_framework: bool = False
+    on_cluster: bool = False
     times_itself: bool = False  # prints its seconds, and writes no output
 
 
@@ -75,4 +76,9 @@ CONTESTANTS = {
     "duckdb": Contestant("DuckDB", _runner("with_duckdb"), _has_query, _installed("duckdb")),
     "polars": Contestant("Polars", _polars, _has_query, _installed("polars")),
     "gnu-sort": Contestant("GNU sort", _gnu_sort, lambda name: WORKLOADS[name].sort, bool(shutil.which("sort"))),
+}
+LOCAL = list(CONTESTANTS)
+CONTESTANTS |= {
+    f"{name}-cluster": replace(CONTESTANTS[name], label=f"{CONTESTANTS[name].label}, cluster", on_cluster=True)
+    for name in ("minimr", "dask")
 }

@@ -5,11 +5,13 @@ import json
 import statistics
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmarks import inputs
-from benchmarks.contestants import CONTESTANTS, Contestant
+from benchmarks.contestants import CONTESTANTS, LOCAL, WORKERS, Contestant
 from benchmarks.digest import digest
 from benchmarks.inputs import MB, Inputs
 from benchmarks.measure import measure, table
@@ -36,12 +38,13 @@ class Entry:
     def median(self) -> float:
         return statistics.median(self.seconds)
 
-    def run(self, timeout: float) -> None:
+    def run(self, timeout: float, scheduler: str) -> None:
         workload = WORKLOADS[self.name]
         with tempfile.TemporaryDirectory(prefix="minimr-speed-") as scratch:
             task = Task(self.name, str(self.input), f"{scratch}/output", self.contestant.workers)
             # With TMPDIR here, a contestant that is cut short leaves no spills behind.
-            run = measure(self.contestant.command(task), timeout, {"TMPDIR": scratch})
+            env = {"TMPDIR": scratch, "BENCHMARK_SCHEDULER": scheduler if self.contestant.on_cluster else ""}
+            run = measure(self.contestant.command(task), timeout, env)
             self.failure = run.failure
             if run.failure:
                 print(f"{self.label} on {self.name}: {run.failure}\n{run.stderr[-2000:]}", file=sys.stderr)
@@ -49,7 +52,7 @@ class Entry:
                 self.seconds.append(float(run.stdout))
             else:
                 self.seconds.append(run.seconds)
-                self.peak_bytes = max(self.peak_bytes, run.peak_bytes)
+                self.peak_bytes = 0 if self.contestant.on_cluster else max(self.peak_bytes, run.peak_bytes)
                 output = task.minimr_output[0] if self.contestant.is_minimr else task.output
                 quoted = self.contestant.is_minimr and workload.output != "txt"
                 self.digests.add(digest(Path(output), workload.sort, quoted))
@@ -67,10 +70,23 @@ def enter(name: str, megabytes: int, peers: list[str], data: Inputs) -> list[Ent
 
 def race(entries: list[Entry], rounds: int, timeout: float) -> None:
     """Contestants take turns, so that a busy spell on the machine does not fall on one alone."""
-    for _ in range(rounds):
-        for entry in entries:
-            if not entry.failure:
-                entry.run(timeout)
+    with cluster_for(entries) as scheduler:
+        for _ in range(rounds):
+            for entry in entries:
+                if not entry.failure:
+                    entry.run(timeout, scheduler)
+
+
+@contextmanager
+def cluster_for(entries: list[Entry]) -> Iterator[str]:
+    """The address of one cluster for all who need it."""
+    if not any(entry.contestant.on_cluster for entry in entries):
+        yield ""
+        return
+    from benchmarks.nodes import LocalNodes
+
+    with tempfile.TemporaryDirectory(prefix="minimr-nodes-") as folder, LocalNodes(Path(folder), WORKERS) as nodes:
+        yield nodes.address
 
 
 def agree(entries: list[Entry]) -> bool:
@@ -108,7 +124,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("jobs", nargs="*", metavar="JOB", default=HEADLINE, help="or `all`; default: %(default)s")
     parser.add_argument("--size", nargs="+", type=inputs.megabytes, help="such as 1MB 3GB; default: each job's own")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--peers", nargs="+", choices=CONTESTANTS, default=list(CONTESTANTS))
+    parser.add_argument("--peers", nargs="+", choices=CONTESTANTS, default=LOCAL)
     parser.add_argument("--timeout", type=float, default=300, help="seconds; a contestant that takes longer is out")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every timing here")
     inputs.add_arguments(parser)

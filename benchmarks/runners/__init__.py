@@ -3,6 +3,7 @@
 Its start-up is part of its time, so each imports only what it needs.
 """
 
+import os
 import sys
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from benchmarks.workloads import WORKLOADS, Workload
 
 # What `str.split` splits at, apart from the space, for a character class of DuckDB or Polars.
 OTHER_SPACES = r"\t-\r\x1c-\x1f\x{85}\x{a0}\x{1680}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}"
+
+SCHEDULER = os.environ.get("BENCHMARK_SCHEDULER")  # the address of a Dask cluster to run on
 
 
 class Task(NamedTuple):

@@ -1,4 +1,4 @@
-"""Dask Bag on its multiprocessing scheduler.
+"""Dask Bag on its multiprocessing scheduler, or on a cluster.
 
 Each partition is grouped in one call and the results are merged by `reduction`. That is what `frequencies` and
 `foldby` do, less their Python call per pair; `groupby` shuffles every pair and is slower still.
@@ -15,7 +15,7 @@ import dask
 import dask.bag as db
 
 from benchmarks.functions import Pair
-from benchmarks.runners import Task, reading, steps
+from benchmarks.runners import SCHEDULER, Task, reading, steps
 
 MAX_PARTITION = 128 * 10**6
 
@@ -56,6 +56,12 @@ def main(task: Task) -> None:
         work = pairs.reduction(partial(group, task), partial(finish, task), split_every=False)
     else:
         work = pairs.reduction(lambda part: steps.write(task, uuid4().int, part), list)  # any name that is free
+    if SCHEDULER:
+        from distributed import Client
+
+        with Client(SCHEDULER):
+            work.compute()
+        return
     with dask.config.set({"multiprocessing.context": "fork"}):  # spawned workers would each import Dask again
         work.compute(scheduler="processes", num_workers=task.workers, chunksize=1)
 

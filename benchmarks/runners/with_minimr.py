@@ -1,7 +1,7 @@
 """minimr through its API, and the `job` that its command line loads."""
 
 import minimr
-from benchmarks.runners import Task
+from benchmarks.runners import SCHEDULER, Task
 from benchmarks.workloads import RECORD_SIZE, WORKLOADS
 
 
@@ -27,4 +27,4 @@ def job(name: str) -> minimr.Job:
 if __name__ == "__main__":
     task = Task.from_command_line()
     output, output_format = task.minimr_output
-    job(task.name).run(task.input, output, output_format=output_format, workers=task.workers)
+    job(task.name).run(task.input, output, output_format=output_format, workers=SCHEDULER or task.workers)
