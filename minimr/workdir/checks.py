@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from minimr.errors import UsageError
-from minimr.formats.output.target import MARKER, PART, Target
+from minimr.formats.listing import is_url
+from minimr.formats.output.target import MARKER, PART, Target, stored_at
 from minimr.workdir import folder, remote
 
 
@@ -64,8 +65,8 @@ def _input_within(path: str, inputs: Iterable[str]) -> str | None:
     doomed = {_identity(place) for place in [path, *(os.path.join(path, name) for name in names)]} - {None}
     inside = os.path.join(path, "")
     for name in inputs:
-        local = name.removeprefix("file://")
-        if "://" not in local and (os.path.abspath(local).startswith(inside) or _identity(local) in doomed):
+        local = stored_at(name)
+        if not is_url(local) and (os.path.abspath(local).startswith(inside) or _identity(local) in doomed):
             return name
     return None
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from minimr.errors import JobError, UsageError
-from minimr.formats.output.target import MARKER, PART, Target
+from minimr.formats.output.target import MARKER, PART, Target, stored_at
 
 _UPLOAD = ".minimr-upload"
 
@@ -21,7 +21,7 @@ def input_within(target: Target, inputs: Iterable[str]) -> str | None:
     with _connect(target, UsageError) as (store, path):
         schemes = {store.protocol} if isinstance(store.protocol, str) else set(store.protocol)
         for name in inputs:
-            url = name.rpartition("::")[2]  # what a cache or an archive is layered on
+            url = stored_at(name)
             if url.partition("://")[0] in schemes and f"{store._strip_protocol(url)}/".startswith(f"{path}/"):
                 return name
     return None

@@ -49,7 +49,8 @@ def test_an_output_that_is_or_holds_an_input_is_refused_under_any_name(tmp_path,
     os.symlink(file, "soft")
     os.link(file, "hard")
     os.symlink(".", "here")
-    for alias in [file, tmp_path / file, f"file://{tmp_path}/{file}", "soft", "hard", f"here/{file}"]:
+    urls = [f"{prefix}{tmp_path}/{file}" for prefix in ("file://", "local://", "simplecache::file://", "zip://a::")]
+    for alias in [file, tmp_path / file, *urls, "soft", "hard", f"here/{file}"]:
         for name in [output, f"here/{output}"]:
             with pytest.raises(UsageError, match="would replace the input"):
                 check(name, ["-", "s3://bucket/other", alias])

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from minimr.errors import UsageError
+from minimr.formats.listing import is_url
 
 _SUFFIX = r"(?:tsv|csv|jsonl|txt)(?:\.gz|\.zst)?|parquet"
 _CHOICES = ".tsv, .csv, .jsonl and .txt, each of which may add .gz or .zst, and .parquet"
@@ -13,6 +14,8 @@ _OTHER_FILES = (
     "7z|arrow|avro|bin|br|bz2|dat|db|docx?|duckdb|feather|gz|gzip|h5|hdf5|html?|ipynb|json|log|lz4|md|msgpack|ndjson|"
     "np[yz]|ods|orc|parq|pdf|pickle|pkl|png|pq|py|snappy|sql|sqlite3?|tab|tar|text|tgz|toml|xlsx?|xml|xz|ya?ml|zip|zstd?"
 )
+
+_LOCAL = re.compile(r"\A(?:file|local)://")
 
 PART = re.compile(rf"part-\d{{5,}}\.(?:{_SUFFIX}|packed)")
 MARKER = "_SUCCESS"
@@ -44,7 +47,7 @@ class Target:
 
     @property
     def remote(self) -> bool:
-        return "://" in self.path
+        return is_url(self.path)
 
 
 def parse_target(output: str | os.PathLike[str], output_format: str | None) -> Target:
@@ -61,8 +64,13 @@ def parse_target(output: str | os.PathLike[str], output_format: str | None) -> T
 
 def locate(name: str) -> str:
     """One spelling for a place: the real path of a local one, else its URL."""
-    name = name.removeprefix("file://").removeprefix("local://")
-    return name.rstrip("/") if "://" in name else os.path.realpath(os.path.expanduser(name))
+    name = _LOCAL.sub("", name)
+    return name.rstrip("/") if is_url(name) else os.path.realpath(os.path.expanduser(name))
+
+
+def stored_at(name: str) -> str:
+    """The path or URL that holds a file, under any cache or archive that its URL is layered on."""
+    return os.path.expanduser(_LOCAL.sub("", name.rpartition("::")[2])) if is_url(name) else name
 
 
 def _named_encoding(name: str) -> Encoding | None:
