@@ -23,6 +23,11 @@ def exit_statuses() -> Iterator[None]:
     except JobError as error:
         _explain(error, f"Error: {error}")
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    except BrokenPipeError:
+        raise  # Click ends quietly.
+    except OSError as error:
+        say(f"Error: {error}")
+        sys.exit(1)
     except KeyboardInterrupt as interrupt:
         _explain(interrupt, "Interrupted.")
         sys.exit(130)

@@ -17,7 +17,7 @@ from minimr.errors import JobError, UsageError
 
 # Not `__main__`, so that a script's main block stays out; not importable, so that its code travels by value.
 _MODULE = "__job__"
-_OUR_FILES = (os.path.dirname(minimr.__file__) + os.sep, "<frozen importlib")
+OUR_FILES = (os.path.dirname(minimr.__file__) + os.sep, "<frozen importlib")
 
 
 def load_job(
@@ -72,7 +72,7 @@ def _users_code(headline: str) -> Iterator[None]:
 
 
 def _drop_our_frames(report: traceback.TracebackException) -> None:
-    ours = (*_OUR_FILES, contextmanager.__code__.co_filename)
+    ours = (*OUR_FILES, contextmanager.__code__.co_filename)
     report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(ours)]
     for linked in filter(None, (report.__cause__, report.__context__, *(report.exceptions or ()))):
         _drop_our_frames(linked)

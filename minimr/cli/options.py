@@ -1,8 +1,10 @@
 """What the commands that run a job share: their arguments, a flag for each setting, and their use of the streams."""
 
+import io
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
@@ -10,6 +12,7 @@ from typing import Any
 import click
 
 from minimr.cli.exits import say
+from minimr.cli.loading import OUR_FILES
 
 
 def _workers(text: str) -> int | str:
@@ -85,7 +88,17 @@ class JobCommand(click.Command):
         logger.addHandler(_Handler())
         logger.setLevel(logging.INFO if ctx.params.pop("verbose") else logging.WARNING)
         logger.propagate = False  # The job file may set up logging too, which would show each event twice.
-        return super().invoke(ctx)
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            return super().invoke(ctx)
+
+
+def _show_warning(
+    message: Warning | str, category: type[Warning], filename: str, lineno: int, *_: Any, **__: Any
+) -> None:
+    """Ours need no place in the source; those from the job's code do."""
+    place = "" if filename.startswith(OUR_FILES) else f"{filename}, line {lineno}: "
+    say(f"Warning: {place}{message}")
 
 
 def _setting(name: str | None, value: Any) -> Any:
@@ -108,7 +121,8 @@ def prints_to_stderr() -> Iterator[None]:
     original = sys.__stdout__
     real = os.dup(1)
     try:
-        with open(real, "w", encoding="utf-8", closefd=False) as results, redirect_stdout(sys.stderr):
+        # Unbuffered, so that a write that failed does not fail again on closing.
+        with io.TextIOWrapper(io.FileIO(real, "w", closefd=False), "utf-8") as results, redirect_stdout(sys.stderr):
             os.dup2(2, 1)
             vars(sys)["__stdout__"] = results
             yield

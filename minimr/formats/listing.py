@@ -125,7 +125,7 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
 
 def _leads_somewhere(entry: os.DirEntry[str]) -> bool:
     if entry.is_symlink() and not os.path.exists(entry.path):
-        warnings.warn(f"left out {entry.path}: it is a broken link", stacklevel=1)
+        warnings.warn(f"left out {entry.path!r}: it is a broken link", stacklevel=1)
         return False
     return True
 

@@ -1,11 +1,14 @@
 """Reading committed pieces, and noticing when one is not what was written."""
 
+import codecs
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO, Protocol
+from itertools import chain
+from typing import Any, BinaryIO, Protocol
 
 import xxhash
 
 from minimr.errors import JobError
+from minimr.text import printable
 
 _BLOCK = 1 << 18  # stays in the processor's cache from reading through hashing to writing
 
@@ -63,12 +66,22 @@ def intact(piece: Piece) -> bool:
 
 
 def stream(pieces: Iterable[Piece], file: BinaryIO) -> None:
-    """Copies pieces to a file such as standard output. That cannot be taken back, so all are checked first."""
+    """Copies pieces to standard output. That cannot be taken back, so all are checked first.
+
+    A terminal is shown the characters that it would act on, spelt out.
+    """
     pieces = list(pieces)
     for piece in pieces:
         verify(piece)
-    for piece in pieces:
-        for block in blocks(piece):
-            while block:  # under `python -u`, standard output may take only a part
-                block = block[file.write(block) :]
-    file.flush()
+    chunks: Iterable[Any] = chain.from_iterable(map(blocks, pieces))
+    if file.isatty():
+        chunks = (printable(text).encode() for text in codecs.iterdecode(chunks, "utf-8", "backslashreplace"))
+    try:
+        for chunk in chunks:
+            while chunk:  # an unbuffered file may take only a part
+                chunk = chunk[file.write(chunk) :]
+        file.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise JobError(f"cannot write to standard output: {error.strerror or error}") from None

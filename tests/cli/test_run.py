@@ -1,4 +1,5 @@
 import os
+import pty
 import signal
 import subprocess
 import sys
@@ -135,6 +136,36 @@ def test_wrong_usage_has_status_2(line, shown):
     write_job(WORDS)
     done = cli(f"run {line}")
     assert (done.returncode, done.stdout) == (2, "")
+    assert shown in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_a_terminal_is_shown_control_characters_that_a_pipe_gets_as_they_are():
+    write_job("job = minimr.Job(lambda path, line: [(line, 1)])")
+    Path("in.txt").write_text("é\x1b[2J\n")
+    assert cli("run job.py in.txt --workers 0").stdout == "é\x1b[2J\t1\n"
+    screen, terminal = pty.openpty()
+    with open(screen, "rb", buffering=0) as shown, open(terminal, "wb") as output:
+        subprocess.run([*COMMAND, "run", "job.py", "in.txt", "--workers", "0"], stdout=output, check=True)
+        assert shown.read(100).decode().rstrip() == "é\\x1b[2J\t1"
+
+
+def test_a_warning_is_one_line_of_text():
+    write_job("import warnings; warnings.warn('\\x1b[2J')", WORDS)
+    Path("folder").mkdir()
+    Path("folder/a").symlink_to("../in.txt")
+    Path("folder/b").symlink_to("absent")
+    theirs, ours = cli("run job.py folder --workers 0").stderr.splitlines()
+    assert theirs.endswith("job.py, line 2: \\x1b[2J")
+    assert ours == "Warning: left out 'folder/b': it is a broken link"
+
+
+@pytest.mark.parametrize(("redirect", "shown"), [("1<in.txt", "cannot write to standard output"), (">&-", "Error: ")])
+def test_a_standard_output_that_takes_nothing_fails_without_a_traceback(redirect, shown):
+    write_job(WORDS)
+    script = f'"$@" run job.py in.txt --workers 0 {redirect}'
+    done = subprocess.run(["sh", "-c", script, "sh", *COMMAND], capture_output=True, text=True)
+    assert done.returncode == 1
     assert shown in done.stderr
     assert "Traceback" not in done.stderr
 

@@ -55,6 +55,8 @@ def parse_target(output: str | os.PathLike[str], output_format: str | None) -> T
     name = os.fspath(output)
     if not name:
         raise UsageError("The output's name is empty.")
+    if name.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/")):  # Its real path is some other file.
+        raise UsageError(f"The output {name} cannot be put in place whole. For standard output, name it -.")
     named = _named_encoding(name)
     chosen = None if output_format is None else _parse_format(output_format)
     if named and chosen and chosen not in (named, Encoding(named.format)):

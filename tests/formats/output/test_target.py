@@ -51,3 +51,9 @@ def test_urls_stay_urls_and_local_ones_become_real_paths(tmp_path):
 def test_part_names_sort_by_number():
     names = [Encoding("tsv").part_name(number, 100_001) for number in (2, 99_999, 100_000)]
     assert names == sorted(names)
+
+
+@pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/63"])
+def test_a_descriptor_is_not_taken_for_the_file_behind_it(name):
+    with pytest.raises(UsageError, match="standard output"):
+        parse_target(name, None)
