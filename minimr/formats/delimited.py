@@ -127,7 +127,10 @@ class _Parser:
                 model = "the header" if self.named else "the first row"
                 hint = f"; {NAME_THE_COLUMNS}" if self.named and width == 1 else ""
                 raise ValueError(f"the row has {len(row)} field{'s' * (len(row) > 1)}, but {model} has {width}{hint}")
-        return [[row[place] for row in rows] for place in self.header.places]
+        columns = [[row[place] for row in rows] for place in self.header.places]
+        if any(field.strip() for column in columns[len(self.header.names) :] for field in column):
+            raise ValueError(f"the row has a value in a column that the header does not name; {NAME_THE_COLUMNS}")
+        return columns[: len(self.header.names)]
 
     def _arrow(self, data: bytes) -> list[Any]:
         """The wanted columns, if the rows are all as wide as the header and surely none is empty."""
@@ -150,7 +153,9 @@ class _Parser:
         columns = [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
         if not len(table) or (not any(map(_is_filled, columns)) and self._may_have_empty_rows(data)):
             raise ValueError("there are empty rows")
-        return columns
+        if any(column.buffers()[2].size for column in columns[len(self.header.names) :]):
+            raise ValueError("an unnamed column is not empty")
+        return columns[: len(self.header.names)]
 
     def _may_have_empty_rows(self, data: bytes) -> bool:
         bare = b"\n" + data.translate(_CR_TO_LF, b'"') + b"\n"

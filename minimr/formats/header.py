@@ -18,13 +18,17 @@ from minimr.formats.text import line_start
 _DELIMITERS = ",\t;|"
 NAME_THE_COLUMNS = "Csv(columns=[...]) reads just the columns named, and finds their header below any title"
 _HEAD_ROWS, _HEAD_BYTES = 1000, 4 * MB
+_TABLE_ROWS = 20
 _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _EXCEL_HINT = re.compile(rb"sep=([,\t;|])(?:\r\n?|\n)")
 
 
 @dataclass(frozen=True, slots=True)
 class Header:
-    """Rows start at `body` and have `width` fields, of which a record takes those at `places`, as `names`."""
+    """Rows start at `body` and have `width` fields, of which a record takes those at `places`, as `names`.
+
+    Any places beyond the names are the unnamed columns that a spreadsheet leaves at the end, and must be empty.
+    """
 
     delimiter: str
     body: int
@@ -64,6 +68,8 @@ def read_header(
         return Header(row.delimiter, start, width, tuple(range(width)), tuple(map(str, range(width))))
     _check(row, decoding)
     names = tuple(columns or row.fields)
+    while not columns and not names[-1].strip():
+        names = names[:-1]
     places = tuple(_place(row, name) for name in columns) if columns else tuple(range(width))
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise Fatal(row.start, f"the header repeats {listed(repeated)}; {NAME_THE_COLUMNS}")
@@ -98,7 +104,21 @@ def _widest(readings: list[Iterator[_Row]]) -> _Row | None:
     if others and len(others[0].fields) == len(best.fields) > 1:
         choice = f"{best.delimiter!r} or {others[0].delimiter!r}"
         raise Fatal(best.start, f"the delimiter could be {choice}; say which with Csv(delimiter=...)")
+    if len(best.fields) == 1:
+        _refuse_title(best, readings[1:])
     return best
+
+
+def _refuse_title(first: _Row, others: list[Iterator[_Row]]) -> None:
+    """A row of one field shows no delimiter, so with the default one any table below it would pass for one column."""
+    for reading in others:
+        rows = list(islice(reading, _TABLE_ROWS))
+        if len(rows) > 1 and all(len(row.fields) == len(rows[0].fields) > 1 for row in rows):
+            raise Fatal(
+                first.start,
+                f"this may be a title, since {rows[0].delimiter!r} divides the rows below it; {NAME_THE_COLUMNS}, "
+                "and Csv(delimiter=',') reads the file as one column",
+            )
 
 
 def _having(readings: list[Iterator[_Row]], columns: Sequence[str], decoding: Decoding) -> _Row | None:

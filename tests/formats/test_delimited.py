@@ -81,6 +81,26 @@ def test_columns_find_the_header_below_a_title_whatever_its_case(tmp_path, batch
     assert records(path, Csv(["price", "id"]), 5, batched) == expected
 
 
+@both_ways
+@pytest.mark.parametrize("text", ["k,v,\n1,2,\n", "k;v;;\n1;2;;\n;;;\n", "k,v, \n1,2, \n"])
+def test_empty_unnamed_columns_at_the_end_are_left_out(tmp_path, text, batched):
+    assert records(write(tmp_path, "a.csv", text), Csv(), 3, batched) == [{"k": "1", "v": "2"}]
+
+
+@both_ways
+@pytest.mark.parametrize("text", ["Prices,\nk,v\n", "k,v,,\n1,2,,note\n"])
+def test_a_value_under_no_name_is_never_dropped(tmp_path, text, batched):
+    [bad] = records(write(tmp_path, "a.csv", text), Csv(), batched=batched)
+    assert bad.line == 2
+    assert "does not name; Csv(columns=" in bad.cause
+
+
+def test_one_column_may_hold_other_delimiters(tmp_path):
+    assert records(write(tmp_path, "a.csv", "k\na;b\nc\n"), Csv()) == [{"k": "a;b"}, {"k": "c"}]
+    for format in (Csv(delimiter=","), Csv(["k"])):
+        assert records(write(tmp_path, "a.csv", "k\na;b\nc;d\n"), format) == [{"k": "a;b"}, {"k": "c;d"}]
+
+
 def test_without_a_header_a_batch_has_numbered_columns(tmp_path):
     path = write(tmp_path, "a.csv", "a;b\n1;2\n")
     assert records(path, Csv(header=False)) == [["a", "b"], ["1", "2"]]
@@ -123,6 +143,8 @@ def test_other_encodings_split_exactly(tmp_path, encoding):
         (b'k,"v\n1,2\n', Csv(), "line 1: a quote in the header is never closed"),
         (b"k,k\n1,2\n", Csv(), "line 1: the header repeats 'k'"),
         (b"ID,Id\n1,2\n", Csv(["id"]), "line 1: the header has 2 columns that could be 'id'"),
+        (b"Prices\n\nk;v\n1;2\n", Csv(), "line 1: this may be a title, since ';' divides the rows"),
+        (b"Prices\n1\t2\n3\t4\n", Csv(header=False), "line 1: this may be a title"),
         (b"a,b;c\n", Csv(), "line 1: the delimiter could be ',' or ';'"),
         (b"k,\xe9\n", Csv(), "line 1: byte 0xe9 .*--encoding"),
         ("k,v\n".encode("utf-16"), Csv(["k"]), "line 1: byte 0xff .*--encoding"),
