@@ -7,9 +7,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from minimr.errors import UsageError
+from minimr.formats.compression import inner_suffix
 
 _MARK = "minimr.mark"
 _FIRST_MARK = 0xDC00
+_NOT_TEXT = {
+    **dict.fromkeys([".tar", ".tgz", ".zip", ".7z"], "unpack it first"),
+    **dict.fromkeys([".xlsx", ".ods"], "save it as CSV first"),
+    ".parquet": "read it with the format Parquet() or Saved()",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +36,11 @@ class Decoding:
             codecs.lookup_error(self.errors)
         except (LookupError, TypeError) as error:
             raise UsageError(f"cannot read with encoding={self.encoding!r}, errors={self.errors!r}: {error}") from None
+
+    def check_name(self, name: str) -> None:
+        """Refuse a file that is plainly not text. A tar file would even decode, with its headers among the lines."""
+        if self.errors == "strict" and (remedy := _NOT_TEXT.get(inner_suffix(name))):
+            raise UsageError(f"{name} is not a text file; {remedy}")
 
     @property
     def transcoded(self) -> bool:

@@ -28,6 +28,8 @@ class Files:
             Decoding(self.encoding, self.errors).check()
 
     def extent(self, file: File, large: bool) -> Extent:
+        if self.encoding is not None:
+            Decoding(self.encoding, self.errors).check_name(file.label)
         return Extent(byte_extent(file, None, large=False).size, divisible=False)
 
     def read(self, segment: Segment, batched: bool) -> Iterator[Block | Unreadable]:

@@ -2,6 +2,7 @@
 
 import fnmatch
 import os
+import re
 import stat
 import warnings
 from collections.abc import Iterator, Mapping
@@ -63,7 +64,7 @@ def filesystem(url: str) -> tuple[Any, str]:
         system, path = fsspec.url_to_fs(url)
     except ImportError as error:
         raise UsageError(f"{url} needs the extra minimr[remote] and its store's fsspec driver: {error}") from None
-    except ValueError as error:
+    except Exception as error:  # A driver may already open its archive, or connect.
         raise UsageError(f"cannot read the input {url}: {error}") from None
     system.invalidate_cache()
     return system, path
@@ -81,7 +82,7 @@ def _local(spec: str) -> Iterator[File]:
     if not os.path.lexists(spec):
         spec = os.path.expanduser(spec)
     if _is_glob(spec) and not os.path.lexists(spec):
-        paths = _glob("/" if spec.startswith("/") else "", [part for part in spec.split("/") if part])
+        paths = _glob("/" if spec.startswith("/") else "", re.split("/+", spec.lstrip("/")))
     else:
         paths = iter([spec])
     for path in paths:

@@ -60,6 +60,7 @@ class Stored(Source):
     def _open(self) -> tuple[int, str]:
         if is_url(self.file.path):
             system, path = filesystem(self.file.path)
+            self._system = system  # That of an archive closes it when dropped.
             info = system.info(path)
             # Readers look a little ahead and behind, which would defeat the default read-ahead cache.
             cache = {"block_size": 4 * MB, "cache_type": "blockcache", "cache_options": {"maxblocks": 4}}
@@ -230,6 +231,8 @@ def close_idle() -> None:
 
 def byte_extent(file: File, decoding: Decoding | None, large: bool) -> Extent:
     """The extent of a file whose offsets are bytes. A small stream stays whole, so it is inflated only once."""
+    if decoding:
+        decoding.check_name(file.label)
     key = _key(file, decoding)
     if not _is_stream(key):
         return Extent(file.size)

@@ -2,12 +2,14 @@ import bz2
 import gzip
 import lzma
 import random
+import zipfile
 
 import pyarrow as pa
 import pytest
 from formats.reading import layout_of, records, write
 
-from minimr.formats import Csv, Fixed, InputError, Jsonl, Lines, close_streams, read, sources
+from minimr.errors import UsageError
+from minimr.formats import Csv, Files, Fixed, InputError, Jsonl, Lines, close_streams, read, sources
 
 COMPRESS = {
     "gz": lambda data: gzip.compress(data, 1),
@@ -72,3 +74,21 @@ def test_a_stream_far_longer_than_its_head_suggests_is_read_to_its_end(tmp_path)
     path = write(tmp_path, "a.gz", gzip.compress(data, 1))
     assert layout_of(path, Fixed(1000)).size < 3_000_000
     assert b"".join(records(path, Fixed(1000), 700_000, backwards=True)) == data
+
+
+@pytest.mark.parametrize("format", [Lines(), Files(), Jsonl(), Csv()], ids=repr)
+@pytest.mark.parametrize(("name", "remedy"), [("a.tar.gz", "unpack"), ("a.XLSX", "as CSV"), ("a.parquet", "Parquet")])
+def test_a_file_that_is_plainly_not_text_is_refused_unless_read_as_bytes(tmp_path, format, name, remedy):
+    path = write(tmp_path, name, gzip.compress(b"a.txt" + bytes(507) + b"line\n"))
+    with pytest.raises(UsageError, match=f"{name} is not a text file; .*{remedy}"):
+        records(path, format)
+    assert len(records(path, Files(encoding=None))) == 1
+
+
+def test_members_of_a_zip_file_are_read_through_its_url(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.txt", "one\ntwo\n")
+        archive.writestr("b.txt", "three\n")
+    assert records(f"zip://*.txt::{tmp_path}/a.zip", Lines(), 3) == ["one", "two", "three"]
+    with pytest.raises(UsageError, match="cannot read the input"):
+        records(f"zip://*.txt::{write(tmp_path, 'b.zip', 'text')}", Lines())

@@ -74,3 +74,9 @@ def test_pipes_and_descriptors_have_no_size(tree):
     os.mkfifo("pipe")
     with open("d/a.txt") as file:
         assert [list_files(spec)[0].size for spec in ("pipe", f"/dev/fd/{file.fileno()}")] == [-1, -1]
+
+
+def test_a_glob_that_ends_in_a_slash_matches_only_folders(tmp_path):
+    write(tmp_path, "notes.txt", "")
+    inner = write(tmp_path, "day/a.txt", "")
+    assert [file.path for file in list_files(f"{tmp_path}/*/")] == [inner]
