@@ -30,6 +30,9 @@ class _Kept:
 
     pieces: Sequence[Piece]
 
+    def __deepcopy__(self, memo: object) -> "_Kept":
+        return self  # a second owner would not keep the files
+
     def pairs(self) -> Iterator[tuple[Any, Any]]:
         for piece in self.pieces:
             yield from formats.pairs(piece.path)

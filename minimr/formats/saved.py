@@ -62,10 +62,11 @@ def _json_pairs(data: bytes) -> list[tuple[Any, Any]]:
 
 
 def _tuples(key: Any) -> Any:
-    return tuple(map(_tuples, key)) if type(key) is list else key
+    return tuple(map(_tuples, key)) if type(key) in (list, tuple) else key
 
 
 def _parquet_pairs(batch: Any) -> list[tuple[Any, Any]]:
     from minimr.formats.objects import objects
 
-    return list(zip(*(objects(batch.column(name), saved=True) for name in _COLUMNS), strict=True))
+    keys, values = (objects(batch.column(name), saved=True) for name in _COLUMNS)
+    return list(zip(map(_tuples, keys), values, strict=True))

@@ -56,3 +56,8 @@ def test_a_line_that_is_no_pair_is_unreadable(tmp_path):
 def test_an_untyped_output_is_refused(tmp_path):
     with pytest.raises(UsageError, match="jsonl and parquet"):
         records(write(tmp_path, "part-00000.tsv.gz", ""), Saved())
+
+
+@pytest.mark.parametrize("format", ["jsonl", "parquet"])
+def test_a_frozenset_in_a_key_comes_back_as_a_tuple(tmp_path, format):
+    assert keyed(saved(tmp_path, [(("a", frozenset([2, 1])), 1)], format), Saved()) == [(("a", (1, 2)), 1)]

@@ -1,3 +1,5 @@
+import copy
+import gc
 import os
 import stat
 import subprocess
@@ -9,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+import minimr
 from minimr.errors import UsageError
 from minimr.formats.output import parse_target
 from minimr.workdir import WorkDir
@@ -155,3 +158,9 @@ def test_of_runs_that_race_only_one_holds_the_folder_at_a_time(tree):
         assert set(pool.map(contend, range(600))) - {None} == {True}
         list(pool.map(lambda _: open_for(None).remove(), range(200)))
     assert tree() == {}
+
+
+def test_a_deep_copy_of_a_result_keeps_its_folder():
+    result = copy.deepcopy(minimr.Job().run(minimr.Pairs({"a": 1}), workers=0))
+    gc.collect()
+    assert list(result) == [("a", 1)]
