@@ -14,7 +14,7 @@ def is_compressed(name: str) -> bool:
 
 def inner_suffix(name: str) -> str:
     """A file's suffix in lower case, not counting that of its compression."""
-    return _suffix(os.path.splitext(name)[0] if is_compressed(name) else name)
+    return _suffix(os.path.splitext(_innermost(name))[0] if is_compressed(name) else name)
 
 
 def inflate(name: str, raw: Any) -> Iterator[bytes]:
@@ -23,7 +23,13 @@ def inflate(name: str, raw: Any) -> Iterator[bytes]:
 
 
 def _suffix(name: str) -> str:
+    name = _innermost(name)
     return name[name.rfind(".") :].lower()
+
+
+def _innermost(name: str) -> str:
+    """The file's own name, less the archive that a URL such as `zip://a.txt::b.zip` goes on to give."""
+    return name.partition("::")[0] if name.startswith(("zip://", "tar://")) else name
 
 
 def _chunks(file: Any) -> Iterator[bytes]:
