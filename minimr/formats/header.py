@@ -4,7 +4,7 @@ import csv
 import heapq
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -19,6 +19,7 @@ _DELIMITERS = ",\t;|"
 NAME_THE_COLUMNS = "Csv(columns=[...]) reads just the columns named, and finds their header below any title"
 _HEAD_ROWS, _HEAD_BYTES = 1000, 4 * MB
 _TABLE_ROWS = 20
+_DECIMAL = re.compile(r"\s*[+-]?[\d.]+,\d+\s*")
 _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _EXCEL_HINT = re.compile(rb"sep=([,\t;|])(?:\r\n?|\n)")
 
@@ -56,8 +57,8 @@ def read_header(
     if hint := _EXCEL_HINT.match(source.read(start, 8)):
         start, delimiter = start + hint.end(), delimiter or hint[1].decode()
     head = source.read(start, _HEAD_BYTES)
-    readings = [_rows(head, start, decoding, each) for each in delimiter or _DELIMITERS]
-    row = _having(readings, columns, decoding) if columns else _widest(readings)
+    readings = {each: _rows(head, start, decoding, each) for each in delimiter or _DELIMITERS}
+    row = _having(readings.values(), columns, decoding) if columns else _widest(readings)
     end = row.start + len(row.data) if row else start + len(head)
     if end - start == _HEAD_BYTES:
         raise Fatal(row.start if row else start, f"the first row does not end within {_HEAD_BYTES // MB} MB")
@@ -93,35 +94,49 @@ def _rows(head: bytes, start: int, decoding: Decoding, delimiter: str) -> Iterat
         begin = end
 
 
-def _widest(readings: list[Iterator[_Row]]) -> _Row | None:
-    """The first row, read with the delimiter that gives it the most fields."""
-    firsts = [next(rows, None) for rows in readings]
+def _widest(readings: dict[str, Iterator[_Row]]) -> _Row | None:
+    """The first row, read with the delimiter that gives it the most fields, unless tabs divide all rows evenly."""
+    firsts = [next(rows, None) for rows in readings.values()]
     # A row such as ";;" is empty to its own delimiter, and a field to all the others.
     rows = [row for row in firsts if row and (len(row.fields) > 1 or row.fields[0].strip(_DELIMITERS + ' "'))]
     if not rows:
-        return firsts[0]
+        return firsts[0] if all(firsts) else None
     best, *others = sorted(rows, key=lambda row: -len(row.fields))
-    if others and len(others[0].fields) == len(best.fields) > 1:
-        choice = f"{best.delimiter!r} or {others[0].delimiter!r}"
-        raise Fatal(best.start, f"the delimiter could be {choice}; say which with Csv(delimiter=...)")
-    if len(best.fields) == 1:
-        _refuse_title(best, readings[1:])
+    for other in others:
+        below = islice(readings[other.delimiter], _TABLE_ROWS)
+        if len(best.fields) == 1:  # It shows no delimiter, so any table below would pass for one column.
+            if other.delimiter != "," and len(table := list(below)) > 1 and _is_table(table):
+                raise Fatal(
+                    best.start,
+                    f"this may be a title, since {other.delimiter!r} divides the rows below it; {NAME_THE_COLUMNS}, "
+                    "and Csv(delimiter=',') reads the file as one column",
+                )
+        elif len(other.fields) == len(best.fields) or (best.delimiter == "," and _has_decimal_commas(other)):
+            choice = f"{best.delimiter!r} or {other.delimiter!r}"
+            raise Fatal(best.start, f"the delimiter could be {choice}; say which with Csv(delimiter=...)")
+        elif other.delimiter == "\t" and _cuts_no_quotes(other) and _is_table([other, *below]):
+            return other
     return best
 
 
-def _refuse_title(first: _Row, others: list[Iterator[_Row]]) -> None:
-    """A row of one field shows no delimiter, so with the default one any table below it would pass for one column."""
-    for reading in others:
-        rows = list(islice(reading, _TABLE_ROWS))
-        if len(rows) > 1 and all(len(row.fields) == len(rows[0].fields) > 1 for row in rows):
-            raise Fatal(
-                first.start,
-                f"this may be a title, since {rows[0].delimiter!r} divides the rows below it; {NAME_THE_COLUMNS}, "
-                "and Csv(delimiter=',') reads the file as one column",
-            )
+def _is_table(rows: list[_Row]) -> bool:
+    return all(len(row.fields) == len(rows[0].fields) > 1 for row in rows)
 
 
-def _having(readings: list[Iterator[_Row]], columns: Sequence[str], decoding: Decoding) -> _Row | None:
+def _cuts_no_quotes(row: _Row) -> bool:
+    return len(row.fields) > 1 and not any(field.count('"') % 2 for field in row.fields)
+
+
+def _has_decimal_commas(row: _Row) -> bool:
+    """Whether this is a row such as `1,5;2,5`, all of whose commas may belong to numbers."""
+    return (
+        row.delimiter == ";"
+        and all("," not in field or _DECIMAL.fullmatch(field) for field in row.fields)
+        and len(row.fields) > 1
+    )
+
+
+def _having(readings: Iterable[Iterator[_Row]], columns: Sequence[str], decoding: Decoding) -> _Row | None:
     """The first row that has all the columns."""
     wanted = set(map(_folded, columns))
     seen = []

@@ -95,6 +95,20 @@ def test_a_value_under_no_name_is_never_dropped(tmp_path, text, batched):
     assert "does not name; Csv(columns=" in bad.cause
 
 
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ('a\t"[""x"", 2, 3]"\nb\t[]\n', [["a", '["x", 2, 3]'], ["b", "[]"]]),
+        ("name\tsize (w, h, d)\na\t1,2,3\n", [["name", "size (w, h, d)"], ["a", "1,2,3"]]),
+        ('k,"a\tb",c\n', [["k", "a\tb", "c"]]),
+        ("k,a\tb,c\n1,2,3\n", [["k", "a\tb", "c"], ["1", "2", "3"]]),
+        (";;\n;;\n", []),
+    ],
+)
+def test_the_rows_below_settle_what_the_first_leaves_open(tmp_path, text, rows):
+    assert records(write(tmp_path, "a", text), Csv(header=False)) == rows
+
+
 def test_one_column_may_hold_other_delimiters(tmp_path):
     assert records(write(tmp_path, "a.csv", "k\na;b\nc\n"), Csv()) == [{"k": "a;b"}, {"k": "c"}]
     for format in (Csv(delimiter=","), Csv(["k"])):
@@ -145,6 +159,7 @@ def test_other_encodings_split_exactly(tmp_path, encoding):
         (b"ID,Id\n1,2\n", Csv(["id"]), "line 1: the header has 2 columns that could be 'id'"),
         (b"Prices\n\nk;v\n1;2\n", Csv(), "line 1: this may be a title, since ';' divides the rows"),
         (b"Prices\n1\t2\n3\t4\n", Csv(header=False), "line 1: this may be a title"),
+        (b"1,5;2,5\n", Csv(header=False), "line 1: the delimiter could be ',' or ';'"),
         (b"a,b;c\n", Csv(), "line 1: the delimiter could be ',' or ';'"),
         (b"k,\xe9\n", Csv(), "line 1: byte 0xe9 .*--encoding"),
         ("k,v\n".encode("utf-16"), Csv(["k"]), "line 1: byte 0xff .*--encoding"),
