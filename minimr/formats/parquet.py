@@ -44,6 +44,8 @@ def parquet_blocks(
     segment: Segment, columns: Sequence[str] | None, batched: bool, convert: Callable[[Any], Any]
 ) -> Iterator[Block | Unreadable]:
     """Read a segment, with `convert` making the records of each record batch."""
+    if segment.file.label.endswith("/_metadata"):  # A dataset's summary describes the rows of its other files.
+        return
     with _open(segment.file, columns) as parquet:
         spread = _spread(segment.file, parquet)
 
@@ -84,7 +86,11 @@ def _open(file: File, columns: Sequence[str] | None) -> Iterator[Any]:
     with closing(Stored(file)) as stored:
         try:
             parquet = pq.ParquetFile(
-                Cursor(stored), buffer_size=block_size(True), pre_buffer=False, page_checksum_verification=True
+                Cursor(stored),
+                buffer_size=block_size(True),
+                pre_buffer=False,
+                page_checksum_verification=True,
+                coerce_int96_timestamp_unit="us",  # As nanoseconds, Spark's 9999-12-31 would wrap round to 1816.
             )
             found = parquet.schema_arrow.names
             if missing := [name for name in columns or () if name not in found]:
@@ -121,6 +127,6 @@ def _batches(parquet: Any, columns: Sequence[str] | None, lo: int, hi: int) -> I
         for batch in parquet.iter_batches(rows, [index], columns and list(columns), use_threads=False):
             skip, stop = max(lo - first, 0), min(hi - first, len(batch))
             if skip < stop:
-                yield first + skip, batch.slice(skip, stop - skip)
+                yield first + skip, (batch.select(columns) if columns else batch).slice(skip, stop - skip)
             if (first := first + len(batch)) >= hi:
                 return

@@ -82,3 +82,22 @@ def test_a_damaged_file_is_named(tmp_path, damage):
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(InputError, match=r"a\.parquet: it is damaged, or not a Parquet file"):
         records(path, Parquet())
+
+
+def test_the_timestamps_of_spark_keep_their_century(tmp_path):
+    times = [datetime(9999, 12, 31), datetime(1, 1, 1), datetime(2024, 1, 2, microsecond=3)]
+    pq.write_table(pa.table({"t": times}), tmp_path / "a", use_deprecated_int96_timestamps=True, store_schema=False)
+    assert records(tmp_path, Parquet()) == [{"t": each} for each in times]
+
+
+def test_the_summary_files_of_a_dataset_add_no_rows(tmp_path):
+    table, footers = pa.table({"a": [1, 2]}), []
+    pq.write_to_dataset(table, tmp_path, metadata_collector=footers)
+    pq.write_metadata(table.schema, tmp_path / "_common_metadata")
+    pq.write_metadata(table.schema, tmp_path / "_metadata", metadata_collector=footers)
+    assert records(tmp_path, Parquet()) == table.to_pylist()
+
+
+def test_a_dot_in_a_name_brings_no_nested_column_along(tmp_path):
+    pq.write_table(pa.table({"a.b": [1], "a": [{"b": 2}]}), tmp_path / "a")
+    assert records(tmp_path, Parquet(["a.b"])) == [{"a.b": 1}]
