@@ -29,7 +29,7 @@ def join(sku, rows):
 
 
 def inputs(products, orders):
-    return [minimr.Input(products, minimr.Csv(), product), minimr.Input(orders, minimr.Jsonl(), order)]
+    return [minimr.Input(products, minimr.Csv(["sku", "name"]), product), minimr.Input(orders, minimr.Jsonl(), order)]
 
 
 job = minimr.Job(reduce=join)

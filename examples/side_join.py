@@ -12,7 +12,7 @@ import minimr
 def job(hosts: str):
     @minimr.per_worker
     def topics():
-        with open(hosts, newline="", encoding="utf-8") as file:
+        with open(hosts, newline="", encoding="utf-8-sig") as file:
             return {row["host"]: row["topic"] for row in csv.DictReader(file)}
 
     def summarise(path, page):
