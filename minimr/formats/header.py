@@ -4,8 +4,9 @@ import csv
 import heapq
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 from minimr.formats.base import MB, RECORD_LIMIT, Fatal
@@ -18,7 +19,7 @@ from minimr.formats.text import line_start
 _DELIMITERS = ",\t;|"
 NAME_THE_COLUMNS = "Csv(columns=[...]) reads just the columns named, and finds their header below any title"
 _HEAD_ROWS, _HEAD_BYTES = 1000, 4 * MB
-_TABLE_ROWS = 20
+_TABLE_ROWS, _TABLE_BYTES = 20, 256 << 10
 _DECIMAL = re.compile(r"\s*[+-]?[\d.]+,\d+\s*")
 _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _EXCEL_HINT = re.compile(rb"sep=([,\t;|])(?:\r\n?|\n)")
@@ -57,8 +58,9 @@ def read_header(
     if hint := _EXCEL_HINT.match(source.read(start, 8)):
         start, delimiter = start + hint.end(), delimiter or hint[1].decode()
     head = source.read(start, _HEAD_BYTES)
-    readings = {each: _rows(head, start, decoding, each) for each in delimiter or _DELIMITERS}
-    row = _having(readings.values(), columns, decoding) if columns else _widest(readings)
+    readings = [_rows(head, start, decoding, each) for each in delimiter or _DELIMITERS]
+    sample = partial(_rows, head[:_TABLE_BYTES], start, decoding)
+    row = _having(readings, columns, decoding) if columns else _widest(readings, sample)
     end = row.start + len(row.data) if row else start + len(head)
     if end - start == _HEAD_BYTES:
         raise Fatal(row.start if row else start, f"the first row does not end within {_HEAD_BYTES // MB} MB")
@@ -94,16 +96,16 @@ def _rows(head: bytes, start: int, decoding: Decoding, delimiter: str) -> Iterat
         begin = end
 
 
-def _widest(readings: dict[str, Iterator[_Row]]) -> _Row | None:
+def _widest(readings: list[Iterator[_Row]], sample: Callable[[str], Iterator[_Row]]) -> _Row | None:
     """The first row, read with the delimiter that gives it the most fields, unless tabs divide all rows evenly."""
-    firsts = [next(rows, None) for rows in readings.values()]
+    firsts = [next(rows, None) for rows in readings]
     # A row such as ";;" is empty to its own delimiter, and a field to all the others.
     rows = [row for row in firsts if row and (len(row.fields) > 1 or row.fields[0].strip(_DELIMITERS + ' "'))]
     if not rows:
         return firsts[0] if all(firsts) else None
     best, *others = sorted(rows, key=lambda row: -len(row.fields))
     for other in others:
-        below = islice(readings[other.delimiter], _TABLE_ROWS)
+        below = islice(sample(other.delimiter), 1, _TABLE_ROWS)
         if len(best.fields) == 1:  # It shows no delimiter, so any table below would pass for one column.
             if other.delimiter != "," and len(table := list(below)) > 1 and _is_table(table):
                 raise Fatal(
@@ -136,7 +138,7 @@ def _has_decimal_commas(row: _Row) -> bool:
     )
 
 
-def _having(readings: Iterable[Iterator[_Row]], columns: Sequence[str], decoding: Decoding) -> _Row | None:
+def _having(readings: list[Iterator[_Row]], columns: Sequence[str], decoding: Decoding) -> _Row | None:
     """The first row that has all the columns."""
     wanted = set(map(_folded, columns))
     seen = []
