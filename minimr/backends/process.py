@@ -31,6 +31,10 @@ from minimr.backends.worker import main
 main(*arguments)
 """
 _ONE_THREAD = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM", "NUMEXPR_NUM", "ARROW_IO")
+# Fresh pages are dear, so NumPy and Arrow share one heap, which keeps what they free for the next sort.
+_ONE_HEAP = {"ARROW_DEFAULT_MEMORY_POOL": "system"} | dict.fromkeys(
+    ["MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"], str(256 << 20)
+)
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT)
 
 
@@ -78,7 +82,7 @@ class Process:
             stdin=subprocess.DEVNULL,
             stdout=2,  # results may be going to standard output
             pass_fds=(*files, lifeline),
-            env={f"{name}_THREADS": "1" for name in _ONE_THREAD} | dict(os.environ) | {"PYTHONHASHSEED": "0"},
+            env={f"{name}_THREADS": "1" for name in _ONE_THREAD} | dict(os.environ) | _ONE_HEAP | {"PYTHONHASHSEED": "0"},
         )
         self.pid = self._popen.pid
         _die_on_close(lifeline, self.pid)
