@@ -82,7 +82,10 @@ class Process:
             stdin=subprocess.DEVNULL,
             stdout=2,  # results may be going to standard output
             pass_fds=(*files, lifeline),
-            env={f"{name}_THREADS": "1" for name in _ONE_THREAD} | dict(os.environ) | _ONE_HEAP | {"PYTHONHASHSEED": "0"},
+            env={f"{name}_THREADS": "1" for name in _ONE_THREAD}
+            | dict(os.environ)
+            | _ONE_HEAP
+            | {"PYTHONHASHSEED": "0"},
         )
         self.pid = self._popen.pid
         _die_on_close(lifeline, self.pid)

@@ -108,6 +108,8 @@ def _drained(file: File) -> Iterator[bytes]:
         return iter(lambda: stream.read(1 << 20), b"")
 
     if file is _STDIN:
+        if sys.stdin is None:
+            raise UsageError("standard input is closed")
         yield from chunks(sys.stdin.buffer)
     else:
         with open(file.path, "rb") as stream:
@@ -119,7 +121,7 @@ def _frames(source: Pairs) -> Iterator[bytes]:
     from minimr.tasks.collector import snapshot, split
     from minimr.tasks.faults import BadPair, explain
 
-    pairs = iter(source.pairs.items() if isinstance(source.pairs, Mapping) else source.pairs)
+    pairs = source.read()
     count, done = 16, 0
     while True:
         keys, values = [], []

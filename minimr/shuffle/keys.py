@@ -4,7 +4,7 @@ Beside the encoded keys goes a column of *originals*, for the keys whose bytes d
 back: `1`, `1.0` and `True` share an encoding. A column of nulls there means "decode the bytes".
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import date
 from functools import cache
 from typing import Any, TypeAlias
@@ -110,16 +110,19 @@ def _decodable(kind: Any) -> bool:
 def _plain_text(keys: Sequence[Any]) -> Column | None:
     """The usual keys, strings and tuples of them, only need joining. None if they are not, or need an escape."""
     head, tail = codec.TEXT.decode(), codec.CLOSE.decode()
-    texts: Iterable[str] = keys
-    closes = 1
     if type(keys[0]) is tuple and {*map(type, keys[0])} == {str} and columns.only_type(keys) is tuple:
-        if columns.only_type(columns.members(keys) or [None]) is not str:
+        members, closes = columns.members(keys), len(keys[0]) + 1
+        if not members or columns.only_type(members) is not str:
             return None
-        texts, closes = map((tail + head).join, keys), len(keys[0]) + 1
-        head, tail = codec.TUPLE.decode() + head, tail * 2
-    elif type(keys[0]) is not str or columns.only_type(keys) is not str:
+        between, head, tail = tail + head, codec.TUPLE.decode() + head, tail * 2
+        texts = ([between] * (2 * len(keys[0]) - 1) + [tail + head]) * len(keys)  # a join for each key takes longer
+        texts[::2], texts[-1] = members, ""
+        body = "".join(texts)
+    elif type(keys[0]) is str and columns.only_type(keys) is str:
+        body, closes = (tail + head).join(keys), 1
+    else:
         return None
-    data = f"{head}{(tail + head).join(texts)}{tail}".encode(errors="surrogatepass")
+    data = f"{head}{body}{tail}".encode(errors="surrogatepass")
     ends = np.flatnonzero(np.frombuffer(data, np.uint8) <= 1)
     if len(ends) != closes * len(keys):
         return None

@@ -55,7 +55,7 @@ class Monitor:
         if settings.report:
             from minimr.status.report import Report
 
-            self._views.append(Report(settings.report, inputs, output))
+            self._views.append(Report(settings.report, inputs, output, settings.overwrite))
         if settings.ui:
             from minimr.status.server import Server
 

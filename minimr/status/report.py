@@ -14,7 +14,7 @@ from minimr.status.snapshot import Snapshot
 class Report:
     delay, interval = 0.5, 1.0
 
-    def __init__(self, path: Path, inputs: Iterable[str], output: str | None) -> None:
+    def __init__(self, path: Path, inputs: Iterable[str], output: str | None, overwrite: bool) -> None:
         """Raises UsageError unless the report can be written, and harms nothing. Makes its missing parent folders."""
         self._render = as_html if path.suffix == ".html" else as_json
         self._path = Path(os.path.realpath(path))
@@ -27,6 +27,10 @@ class Report:
                     raise UsageError(f"The report {path} already exists and is not a file.")
                 if clash := next(filter(self._is, inputs), None):
                     raise UsageError(f"The report {path} would replace the input {clash}. Choose another path.")
+                if not overwrite and not self._is_a_report():
+                    raise UsageError(
+                        f"{path} exists and is not a report. Use overwrite=True (--overwrite) to replace it."
+                    )
             self._path.parent.mkdir(parents=True, exist_ok=True)
             self._draft.touch()
             self._draft.unlink()
@@ -45,6 +49,12 @@ class Report:
             logging.getLogger("minimr").warning("cannot write the report %s: %s", self._path, error.strerror)
             with suppress(OSError):
                 self._draft.unlink()
+
+    def _is_a_report(self) -> bool:
+        """An empty file counts, since nothing is lost with it."""
+        with self._path.open("rb") as file:
+            start = file.read(1 << 20)
+        return not start or b'"worker_deaths"' in start
 
     def _is(self, name: str) -> bool:
         with suppress(OSError):

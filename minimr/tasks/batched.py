@@ -8,7 +8,7 @@ import pyarrow as pa
 from minimr import columns
 from minimr.columns import BYTES, TEXT, Column
 from minimr.tasks.collector import snapshot, split
-from minimr.tasks.faults import BadPair
+from minimr.tasks.faults import BadPair, not_a_pair
 
 _WIDENED = [
     (lambda kind: pa.types.is_integer(kind) and kind != pa.uint64(), pa.int64()),
@@ -22,6 +22,8 @@ _WIDENED = [
 
 def as_columns(pair: Any) -> tuple[Column, Column]:
     """A scalar beside a column stands for every row, and two scalars are one pair."""
+    if _is_column(pair) and not isinstance(pair, list):  # one of two rows would pass for a pair
+        raise not_a_pair(pair)
     keys, values = split(pair)
     lengths = _lengths(keys) | _lengths(values) or {1}
     if len(lengths) > 1:

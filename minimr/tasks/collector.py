@@ -52,9 +52,13 @@ class Collector:
                 # Were a lone letter kept, the string "ab" could pass for a pair unchecked.
                 last = _NOTHING if type(value) is str and len(value) == 1 else value
                 continue
-            if type(value) is tuple and ATOMS.issuperset(map(type, value)):
-                values.append(last := value)
-                continue
+            if type(value) is tuple:
+                for member in value:  # quicker than any call
+                    if type(member) not in ATOMS:
+                        break
+                else:
+                    values.append(last := value)
+                    continue
             value, last = snapshot(value), _NOTHING
             values.append(value)
             if type(value) is Frozen:

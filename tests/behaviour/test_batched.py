@@ -109,3 +109,8 @@ def test_a_batch_of_pairs_is_their_values(workers):
     total = Job(batched(lambda path, values: [("total", values)]), combine=sum)
     for job in total, Job().then(total):
         assert list(job.run(Pairs(enumerate(range(100))), workers=workers)) == [("total", 4950)]
+
+
+def test_a_column_of_two_rows_is_not_taken_for_a_pair(write):
+    with pytest.raises(minimr.JobError, match=r"expected a \(key, value\) pair"):
+        Job(batched(lambda path, lines: (lines, lines))).run(write("in.txt", "a\nb\n"), workers=0)

@@ -157,3 +157,10 @@ def test_a_job_reads_from_and_writes_to_s3(s3, wordcount):  # noqa: F811
     expected = b"a\t10\nb\t11\nc\t1\n"
     assert b"".join(map(store.cat_file, store.glob(f"{s3}/folder/part-*"))) == store.cat(f"{s3}/one.tsv") == expected
     assert store.exists(f"{s3}/folder/_SUCCESS")
+
+
+def test_pairs_from_a_spent_iterator_are_refused():
+    pairs = minimr.Pairs(enumerate("ab"))
+    assert list(minimr.Job().run(pairs, workers=0)) == [(0, "a"), (1, "b")]
+    with pytest.raises(minimr.JobError, match="has been read before"):
+        minimr.Job().run(pairs, workers=0)

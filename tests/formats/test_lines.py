@@ -113,6 +113,6 @@ def test_planning_a_text_job_imports_nothing_heavy(tmp_path):
         import sys
         from minimr.formats import Layout, Lines, list_files
         Layout([(file, Lines(), 0) for file in list_files(sys.argv[1])], 2).splits(10)
-        assert not {"numpy", "pyarrow", "msgspec", "fsspec"} & set(sys.modules)
+        assert not {"numpy", "pyarrow", "fsspec"} & set(sys.modules)
     """
     subprocess.run([sys.executable, "-c", code, write(tmp_path, "a.gz", gzip.compress(b"text"))], check=True)

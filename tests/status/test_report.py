@@ -74,3 +74,15 @@ def test_a_report_that_cannot_be_written_at_the_end_costs_no_result(caplog):
     assert result.report["state"] == "done"
     assert "cannot write the report" in caplog.text
     assert sorted(os.listdir()) == ["in.txt", "run.json"]
+
+
+def test_only_an_earlier_report_is_replaced_without_overwrite():
+    job = minimr.Job(words)
+    for name in ("run.json", "run.html"):
+        Path(name).write_text("precious")
+        with pytest.raises(minimr.JobError, match="is not a report"):
+            job.run("in.txt", workers=0, report=name)
+        assert Path(name).read_text() == "precious"
+        job.run("in.txt", workers=0, report=name, overwrite=True)
+        job.run("in.txt", workers=0, report=name)
+        assert "precious" not in Path(name).read_text()
