@@ -50,10 +50,12 @@ def snapshot(value: Any) -> Any:
 
 
 def _is_plain(items: tuple[Any, ...], depth: int) -> bool:
-    return ATOMS.issuperset(map(type, items)) or (
-        depth < _DEEPEST_TUPLE
-        and all(type(item) in ATOMS or (type(item) is tuple and _is_plain(item, depth + 1)) for item in items)
-    )
+    for item in items:
+        if type(item) not in ATOMS and not (
+            type(item) is tuple and depth < _DEEPEST_TUPLE and _is_plain(item, depth + 1)
+        ):
+            return False
+    return True
 
 
 def nothing(count: int) -> Column:
