@@ -15,6 +15,14 @@ import psutil
 from distributed import Client
 
 _LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+# Dask's own gauges would take a few percent of a core in each idle process.
+_QUIET = {
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+    "DASK_DISTRIBUTED__WORKER__MEMORY__MONITOR_INTERVAL": "5s",
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "1s",
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL": "5s",
+    "DASK_DISTRIBUTED__SCHEDULER__WORK_STEALING_INTERVAL": "1s",
+}
 _PATIENCE = 90  # seconds
 
 
@@ -67,7 +75,18 @@ class LocalNodes:
         name = f"node-{len(self.nodes)}"
         scratch = self._folder / name
         (scratch / "home").mkdir(parents=True)
-        options = ["worker", "--name", name, "--nthreads", "1", "--memory-limit", "6GB", "--local-directory", name]
+        options = [
+            "worker",
+            "--no-nanny",
+            "--name",
+            name,
+            "--nthreads",
+            "1",
+            "--memory-limit",
+            "6GB",
+            "--local-directory",
+            name,
+        ]
         variables = {"NODE": name, "HOME": str(scratch / "home"), **(env or {})}
         self.nodes.append(Node(name, self._start(name, options, wrapper, variables), scratch))
         return self.nodes[-1]
@@ -89,7 +108,7 @@ class LocalNodes:
         command = [sys.executable, "-m", "dask", *arguments, *_LOOPBACK, "--scheduler-file", str(self._contact)]
         with open(self._folder / f"{name}.log", "wb") as log:
             return subprocess.Popen(
-                [*wrapper, *command], cwd=self._folder, env={**os.environ, **env}, stdout=log, stderr=log
+                [*wrapper, *command], cwd=self._folder, env={**os.environ, **_QUIET, **env}, stdout=log, stderr=log
             )
 
     def _wait(self, ready: Callable[[], bool]) -> None:

@@ -57,7 +57,17 @@ _in_worker = False
 
 def find_spec(name: str) -> ModuleSpec | None:
     """Where a process that has not imported it yet would find a top-level module."""
+    return _search(name, tuple(sys.path))
+
+
+@functools.cache
+def _search(name: str, path: tuple[str, ...]) -> ModuleSpec | None:
     return next(filter(None, (finder.find_spec(name, None) for finder in sys.meta_path)), None)
+
+
+def forget_specs() -> None:
+    """Files may have come or gone since the last job."""
+    _search.cache_clear()
 
 
 def importable(name: str) -> bool:

@@ -39,6 +39,11 @@ def _global_names(code: CodeType) -> list[str]:
     return sorted({step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")})
 
 
+def names_in(code: CodeType) -> set[str]:
+    """The names by which a block might reach into a module."""
+    return {name for block in nested(code) for name in (*block.co_names, *block.co_consts) if isinstance(name, str)}
+
+
 @functools.lru_cache(maxsize=4096)
 def imports_of(code: CodeType, package: str | None) -> list[str]:
     """The names that a block's import statements may load as modules, their packages included."""

@@ -16,7 +16,7 @@ import xxhash
 
 from minimr import pickling
 from minimr.shipping import modules
-from minimr.shipping.code import closure_of, globals_of
+from minimr.shipping.code import closure_of, globals_of, names_in
 
 _SCALARS = frozenset({type(None), bool, int, float, str, bytes})
 _BULK = 64  # From this length, it pays to check whether a container holds only scalars.
@@ -119,7 +119,7 @@ class _Describer(pickling.Pickler):
 
     def _code(self, code: CodeType) -> Any:
         constants = code.co_consts
-        self._names.update(code.co_names, (constant for constant in constants if isinstance(constant, str)))
+        self._names |= names_in(code)
         if "__firstlineno__" in code.co_names:  # From Python 3.13, a class's body stores its line number.
             constants = tuple(constant for constant in constants if constant != code.co_firstlineno)
         signature = code.co_argcount, code.co_kwonlyargcount, code.co_varnames, code.co_freevars

@@ -14,12 +14,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from minimr import pickling
 from minimr.shipping import modules
 from minimr.shipping.blame import unpicklable
+from minimr.shipping.code import names_in
 
 _PROCESS_NONCE = os.urandom(8).hex()  # Process ids repeat across machines.
 
@@ -47,12 +48,13 @@ class Parcel:
     sender: str
 
 
-def pack(obj: Any, *, earlier_classes: bool = True) -> Parcel:
+def pack(obj: Any) -> Parcel:
     """Capture an object as it is now, or raise a `JobError` that says what cannot be sent.
 
-    With `earlier_classes`, workers can also read values that were frozen before: by this process, or in an earlier job.
+    Workers can also read values that were frozen before: by this process, or in an earlier job.
     """
-    needs = _Needs(classes=set(pickling.registered() if earlier_classes else ()))
+    pickling.forget_specs()
+    needs = _Needs(classes=set(pickling.registered()))
     packer = _Packer(needs, define=lambda cls: True)
     try:
         payload = packer.dumps(obj)
@@ -71,12 +73,13 @@ def pack(obj: Any, *, earlier_classes: bool = True) -> Parcel:
         for name in sorted(needs.modules - done_modules):
             done_modules.add(name)
             _capture(name, needs, variables)
+        needs.add_submodules()
 
     return Parcel(
         payload=payload,
         classes=classes,
         variables=tuple(variables.values()),
-        modules=tuple(sorted(needs.modules)),
+        modules=tuple(sorted(filter(modules.source_path, needs.modules))),
         path=tuple(sys.path),
         argv=tuple(sys.argv),
         cwd=os.getcwd(),
@@ -93,6 +96,7 @@ def unpack(parcel: Parcel) -> Any:
     if os.path.isdir(parcel.cwd):  # Another machine may not have it.
         os.chdir(parcel.cwd)
     sys.path[:], sys.argv[:] = parcel.path, parcel.argv
+    pickling.forget_specs()
     modules.forget_local_modules()
     pickling.adopt(parcel.classes)
     obj = pickle.loads(parcel.payload)
@@ -111,6 +115,9 @@ class _Needs:
 
     classes: set[type] = field(default_factory=set)
     modules: set[str] = field(default_factory=set)
+    names: set[str] = field(default_factory=set)  # that their code uses
+    in_hand: set[str] = field(default_factory=set)  # the modules that they hold as objects
+    submodules: set[str] = field(default_factory=set)  # that the needed packages have loaded
     _met: set[str] = field(default_factory=set)
 
     def add_module(self, name: str) -> None:
@@ -121,9 +128,21 @@ class _Needs:
                 if "." in name:
                     self.add_module(name.rpartition(".")[0])
 
-    def add_imports(self, function: FunctionType) -> None:
-        for name in modules.imported_by(function):
+    def add_object(self, module: ModuleType) -> None:
+        self.in_hand.add(module.__name__)
+        self.add_module(module.__name__)
+
+    def add_code(self, code: CodeType | None, imports: list[str]) -> None:
+        self.names |= names_in(code) if code else set()
+        for name in imports:
             self.add_module(name)
+
+    def add_submodules(self) -> None:
+        """Only those that the job might reach: one in `app.jobs` must not make each worker import `app.server`."""
+        for name in self.submodules:
+            package, _, last = name.rpartition(".")
+            if package in self.in_hand or last in self.names:
+                self.add_module(name)
 
 
 class _Packer(pickling.Pickler):
@@ -146,11 +165,11 @@ class _Packer(pickling.Pickler):
         if type(obj) is object and (home := modules.home_of(obj)):
             return pickling.imported, home  # A sentinel is nothing but its identity.
         if isinstance(obj, ModuleType):
-            self._needs.add_module(obj.__name__)
+            self._needs.add_object(obj)
         elif isinstance(obj, pickling.NAMED) and isinstance(obj.__module__, str):
             self._needs.add_module(obj.__module__)
             if isinstance(obj, FunctionType):
-                self._needs.add_imports(obj)
+                self._needs.add_code(obj.__code__, modules.imported_by(obj))
         return super().reducer_override(obj)
 
     def reduce_class(self, cls: type) -> Any:
@@ -164,13 +183,15 @@ class _Packer(pickling.Pickler):
 
 def _capture(name: str, needs: _Needs, variables: dict[int, Variable]) -> None:
     """Add a local module's variables, by the id of their values, and note the modules that it uses."""
-    for imported in modules.source(name)[1]:
-        needs.add_module(imported)
+    needs.add_code(*modules.source(name))
     if name not in sys.modules:
         return
     for label, value in modules.variables(sys.modules[name]):
         if isinstance(value, ModuleType):
-            needs.add_module(value.__name__)
+            if value.__name__ == f"{name}.{label}":
+                needs.submodules.add(value.__name__)
+            else:
+                needs.add_object(value)
             continue
         if isinstance(value, pickling.NAMED) and (value.__module__, value.__qualname__) == (name, label):
             continue  # The import defines it.

@@ -72,7 +72,8 @@ def test_a_node_that_hangs_is_given_up(cluster, numbers, log, marker):
     )
     wait_for(lambda: notes(log))
     node = next(node for node in cluster.alive() if node.spills())
-    for process in psutil.Process(node.process.pid).children(recursive=True):
+    root = psutil.Process(node.process.pid)
+    for process in [root, *root.children()]:
         process.send_signal(signal.SIGSTOP)
     marker.touch()
     try:

@@ -60,14 +60,14 @@ def test_random_keys_come_out_once_though_a_run_is_lost_after_a_reducer_has_fini
     assert result.counters == {"keys": sum(key for key, _ in result)}
 
 
-def test_a_lost_merge_is_made_again_from_its_maps(numbers, tmp_path, marker, workers):
+def test_a_lost_merge_is_made_again_from_its_maps(numbers, tmp_path, marker, pool):
     def reducer(key, values):
         if first(marker):
             next(path for path in files(tmp_path, ".spill") if path.name.startswith("merge")).unlink()
         yield key, list(values)
 
     job = minimr.Job(lambda path, line: [(int(line) % 7, int(line))], reducer)
-    result = job.run(numbers, workers=workers, split_size=3, memory="2MB", reducers=7, work_dir=tmp_path)
+    result = job.run(numbers, workers=pool, split_size=3, memory="2MB", reducers=7, work_dir=tmp_path)
     assert dict(result) == {key: list(range(key, COUNT, 7)) for key in range(7)}
     assert result.report["retries"] > 1
 

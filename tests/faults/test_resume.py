@@ -111,10 +111,12 @@ CALLS = {"map 1": COUNT, "reduce 1": COUNT, "map 2": COUNT, "reduce 2": 7}
 
 @pytest.fixture
 def fail_in(numbers, tmp_path, log, marker):
-    def run(name, **settings):
+    def run(name, workers=0, **settings):
         note(marker, name)
         with pytest.raises(minimr.JobError, match=r"(?s)ConnectionError.*MB.*resume=True"):
-            two_steps(log, marker).run(numbers, tmp_path / "out.tsv", workers=0, split_size=30, reducers=3, **settings)
+            two_steps(log, marker).run(
+                numbers, tmp_path / "out.tsv", workers=workers, split_size=30, reducers=3, **settings
+            )
         marker.unlink()
         log.unlink()
         return two_steps(log, marker)
@@ -124,7 +126,7 @@ def fail_in(numbers, tmp_path, log, marker):
 
 @pytest.mark.parametrize("name", CALLS)
 def test_resume_repeats_no_finished_phase_of_any_step(numbers, tmp_path, log, fail_in, workers, name):
-    result = fail_in(name).run(numbers, tmp_path / "out.tsv", workers=workers, reducers=3, resume=True)
+    result = fail_in(name, workers).run(numbers, tmp_path / "out.tsv", workers=workers, reducers=3, resume=True)
     assert (read_sums(tmp_path / "out.tsv"), result.counters) == (SUMS, CALLS)
     assert notes(log)[0] == name
     assert not set(notes(log)) & set(list(CALLS)[: list(CALLS).index(name)])

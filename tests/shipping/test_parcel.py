@@ -69,6 +69,24 @@ def test_local_modules_get_the_parents_variables_and_keep_the_rest(script):
     )
 
 
+def test_of_a_package_only_what_the_job_can_reach_is_sent(script):
+    modules = {f"app/{name}.py": "VALUE = 1" for name in ("__init__", "server", "tuning")}
+    modules["app/jobs.py"] = "def look():\n    import app\n    return app.tuning.VALUE"
+    script(
+        """
+        import app.server, app.tuning
+        from app.jobs import look
+        from minimr.shipping import pack
+        call = start_worker()
+        app.tuning.VALUE = 2
+        assert (call(look), pack(look).modules) == (2, ("app", "app.jobs", "app.tuning"))
+        which = "server"
+        assert call(lambda: getattr(app, which).VALUE) == 1
+        """,
+        modules,
+    )
+
+
 def test_a_warm_worker_sees_edits_even_to_modules_that_the_parent_never_loaded(script):
     script(
         """
