@@ -35,6 +35,7 @@ _ONE_THREAD = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM", "NUMEXPR_
 _ONE_HEAP = {"ARROW_DEFAULT_MEMORY_POOL": "system"} | dict.fromkeys(
     ["MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"], str(256 << 20)
 )
+CHUNK = 2 << 20  # the bytes that travel together between nodes
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT)
 
 

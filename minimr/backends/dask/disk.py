@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import TypeAlias
 
 import xxhash
 
+from minimr.backends.process import CHUNK
 from minimr.formats import File, list_files
 from minimr.formats.listing import is_url
-
-CHUNK = 2 << 20  # the bytes that travel together
+from minimr.workdir.claim import delete
 
 Span: TypeAlias = tuple[str, int, int]  # path, offset and size
 
@@ -35,6 +36,13 @@ def write(path: str, offset: int, data: bytes) -> None:
     with open(path, "r+b" if offset else "wb") as file:
         file.seek(offset)
         file.write(data)
+
+
+def discard(folder: str) -> None:
+    """Moved aside first, since other threads may still be making or deleting files in it."""
+    with suppress(FileNotFoundError):
+        os.rename(folder, aside := f"{folder}-{os.urandom(4).hex()}")
+        delete(aside)
 
 
 def readable_files(spec: str, cwd: str) -> list[File]:

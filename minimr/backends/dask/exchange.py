@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from minimr.backends.dask import disk
-from minimr.backends.dask.disk import CHUNK, Span
-from minimr.backends.process import Fetched, Wanted
+from minimr.backends.dask.disk import Span
+from minimr.backends.process import CHUNK, Fetched, Wanted
 from minimr.messages import Run
 
 

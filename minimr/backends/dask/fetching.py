@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from queue import SimpleQueue
 from typing import Any
 
-from minimr.backends.dask.disk import CHUNK
-from minimr.backends.process import Fetched, Wanted
+from minimr.backends.process import CHUNK, Fetched, Wanted
 from minimr.formats import Segment
 from minimr.formats.listing import is_url
 from minimr.messages import Reads

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from minimr.backends.base import file_size
 from minimr.backends.dask import disk
-from minimr.backends.dask.disk import CHUNK
 from minimr.backends.dask.line import Line, Tasks
+from minimr.backends.process import CHUNK
 from minimr.formats import File
 from minimr.messages import Done, Event, Failed, Heartbeat, Joined, Piece, Progress, Usage
 from minimr.tasks.stage import Assignment, Stage

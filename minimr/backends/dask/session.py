@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
 
 from minimr.backends.base import remove_files, usage_of
+from minimr.backends.dask.disk import discard
 from minimr.backends.dask.exchange import Exchange
 from minimr.backends.dask.line import Line, Tasks
 from minimr.backends.dask.pools import Pools
@@ -16,7 +17,6 @@ from minimr.limits import available_memory
 from minimr.messages import Died, Joined, Prefetch, Stop
 from minimr.shipping.abroad import Export, receive
 from minimr.tasks.stage import Assignment, Stage
-from minimr.workdir.claim import delete
 
 PULSE = 0.25  # seconds between a node's signs of life
 _HANDOVER = 5.0  # seconds for the session of a client that has just died to end
@@ -72,7 +72,7 @@ class Session:
         self._passing, modules = (os.path.join(self._folder, name) for name in ("passing", "modules"))
         self._job.callback(self._clean, modules)
         if not resume:
-            await asyncio.to_thread(delete, self._folder)
+            await asyncio.to_thread(discard, self._folder)
         os.makedirs(self._folder, 0o700, exist_ok=True)
         export: Export = terms.briefing.parcel
         briefing = terms.briefing._replace(parcel=await asyncio.to_thread(receive, export, modules))
@@ -88,7 +88,7 @@ class Session:
     def begin_step(self, stage: Stage, node: str, shared: bool, serial: int) -> None:
         """Pieces go straight to the client's folder if that is `shared`."""
         os.makedirs(self._passing, exist_ok=True)
-        self._step.callback(delete, self._passing)
+        self._step.callback(discard, self._passing)
         piece_folder = stage.piece_folder if shared else self._passing
         stage = stage._replace(spill_folder=self._folder, piece_folder=piece_folder, node=node)
         self._step.enter_context(self._pool.step(stage))
@@ -127,6 +127,7 @@ class Session:
                     self._step_tasks.spawn(self._fetch(each))
                 elif isinstance(each, Joined):
                     self._joined[each.worker] = each
+                    self._tell_usage()
                 elif isinstance(each, Died):
                     self._joined.pop(each.worker, None)
             if events := [each for each in news if not isinstance(each, Wanted)]:
@@ -141,10 +142,13 @@ class Session:
     async def _pulse(self) -> None:
         while True:
             await asyncio.sleep(PULSE)
-            self._line.tell("pulse", {worker: usage_of(joined.pid) for worker, joined in self._joined.items()})
+            self._tell_usage()
+
+    def _tell_usage(self) -> None:
+        self._line.tell("pulse", {worker: usage_of(joined.pid) for worker, joined in self._joined.items()})
 
     def _clean(self, modules: str) -> None:
-        delete(modules if self._keep else self._folder)
+        discard(modules if self._keep else self._folder)
         with suppress(OSError):
             os.rmdir(self._folder)  # if there is nothing to keep
 
