@@ -49,11 +49,9 @@ class Locality:
             work.near = +self._sizes(work)
 
     def stranded(self, waiting: Iterable[Work], workers: Iterable[Joined], now: float) -> str | None:
-        """An error, once work has waited too long for a node that can read it."""
-        if not self._zones:
-            return None
-        offers = {worker.holds for worker in workers}
-        unserved = [work for work in waiting if work.needs and not any(map(work.needs.issubset, offers))]
+        """An error, once work has waited too long for a node that can read it. Having none at all is the backend's to say."""
+        offers = {worker.holds for worker in workers} if self._zones else set()
+        unserved = [work for work in waiting if offers and not any(map(work.needs.issubset, offers))]
         self._unserved = {work.needs: self._unserved.get(work.needs, now) for work in unserved}
         for work in unserved:
             if now - self._unserved[work.needs] > self._patience:
