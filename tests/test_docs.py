@@ -2,8 +2,11 @@
 
 import os
 import re
+import signal
+import socket
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -22,8 +25,14 @@ def run(tmp_path):
     env = os.environ | {"PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])}
 
     def run(*command):
-        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
+        """Whatever the command leaves running is ended."""
+        with open(tmp_path / "said", "w") as said:
+            process = subprocess.Popen(command, cwd=tmp_path, env=env, stdout=said, stderr=said, process_group=0)
+        try:
+            assert process.wait() == 0, (tmp_path / "said").read_text()
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
 
     return run
 
@@ -40,6 +49,22 @@ def test_the_commands_of_a_page_run(run, name):
     commands = blocks(ROOT / name, "sh")
     assert commands
     run("sh", "-ec", "\n".join(commands))
+
+
+def test_the_way_to_a_cluster_ends_in_a_finished_job(run, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    (commands,) = blocks(ROOT / "docs/cluster.md", "sh")
+    run("sh", "-ec", commands.replace("8786", str(port)))
+    run("sh", "-ec", "minimr run examples/wordcount.py examples/data/text | cmp - counts.tsv")
+
+
+def test_bad_records_are_listed_as_shown(run, tmp_path):
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs/a.log").write_text("1\nx\n")
+    job = "import minimr\njob = minimr.Job(lambda path, line: [(int(line), 1)])"
+    run(sys.executable, "-c", "\n".join([job, *blocks(ROOT / "docs/faults.md", "python")]))
+    assert (tmp_path / "said").read_text().startswith("logs/a.log 2 None")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

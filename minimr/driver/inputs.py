@@ -40,8 +40,9 @@ class Inputs:
 
     def entries(self, folder: str) -> list[Entry]:
         found = []
+        copies = os.path.join(folder, "input-")
         for number, (item, format, source) in enumerate(self._items):
-            copy = os.path.join(folder, f"input-{number}")
+            copy = f"{copies}{number}"
             if isinstance(item, Piece):
                 found += piece_entries([item], "<result>", source)
             elif isinstance(item, Pairs):

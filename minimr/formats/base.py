@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+from msgspec import Struct
 
 from minimr.errors import JobError
 from minimr.formats.listing import File
@@ -37,8 +38,7 @@ class Extent(NamedTuple):
     divisible: bool = True
 
 
-@dataclass(frozen=True, slots=True)
-class Segment:
+class Segment(Struct, frozen=True, gc=False):
     """The records of one file that start in `[lo, hi)`; a `hi` of None is the file's end."""
 
     file: File
@@ -56,8 +56,7 @@ class Segment:
         return sys.maxsize if self.hi is None else self.hi
 
 
-@dataclass(frozen=True, slots=True)
-class Block:
+class Block(Struct, frozen=True):
     """Consecutive records, at least one: all those that start in `[start, end)`.
 
     `records` is a list, or when batched an Arrow array or record batch. Without `keys`, the key of each is the
@@ -72,8 +71,7 @@ class Block:
     restart: float = 0.0
 
 
-@dataclass(frozen=True, slots=True)
-class Unreadable:
+class Unreadable(Struct, frozen=True):
     """One record that does not decode or parse."""
 
     offset: int

@@ -1,7 +1,6 @@
 """Decompression that reads every member of an archive, and never ends early in silence."""
 
 import functools
-import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -14,7 +13,8 @@ def is_compressed(name: str) -> bool:
 
 def inner_suffix(name: str) -> str:
     """A file's suffix in lower case, not counting that of its compression."""
-    return _suffix(os.path.splitext(_innermost(name))[0] if is_compressed(name) else name)
+    suffix = _suffix(name)
+    return _suffix(_innermost(name)[: -len(suffix)]) if suffix in _INFLATERS else suffix
 
 
 def inflate(name: str, raw: Any) -> Iterator[bytes]:

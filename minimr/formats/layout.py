@@ -2,9 +2,10 @@
 
 import struct
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
+
+from msgspec.structs import replace
 
 from minimr.formats.base import Extent, Format, Segment
 from minimr.formats.listing import File

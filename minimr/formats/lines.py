@@ -3,9 +3,11 @@
 import bisect
 import functools
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import repeat
 from typing import Any
+
+from msgspec.structs import replace
 
 from minimr.formats.base import Block, Extent, Segment, Unreadable, block_size
 from minimr.formats.decoding import Decoding

@@ -6,8 +6,9 @@ import re
 import stat
 import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from minimr.errors import UsageError
 
@@ -17,8 +18,11 @@ _DESCRIPTORS = ("/dev/stdin", "/dev/fd/", "/proc/self/fd/")
 _VERSION_FIELDS = ("ETag", "etag", "mtime", "LastModified", "last_modified")
 
 
-@dataclass(frozen=True, slots=True)
-class File:
+class NoMatch(UsageError):
+    """An input stands for no file."""
+
+
+class File(Struct, frozen=True, gc=False):
     """An input as it was when listed. A pipe or device has size -1; `stamp` changes when the content does."""
 
     path: str
@@ -40,7 +44,7 @@ def list_files(spec: str | os.PathLike[str]) -> list[File]:
     except OSError as error:
         raise UsageError(f"cannot read the input {error.filename or spec}: {error.strerror or error}") from None
     if not found:
-        raise UsageError(f"the input {spec!r} matches no file")
+        raise NoMatch(f"the input {spec!r} matches no file")
     return [found[path] for path in sorted(found)]
 
 

@@ -1,8 +1,10 @@
 """The pairs of an earlier `jsonl` or `parquet` output."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
+
+from msgspec.structs import replace
 
 from minimr.errors import UsageError
 from minimr.formats.base import Block, Extent, Format, Segment, Unreadable, block_size

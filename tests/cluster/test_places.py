@@ -39,6 +39,14 @@ def test_an_input_that_no_node_can_read_is_named(cluster, numbers, monkeypatch):
         SUMMING.run("~/nothing.txt", workers=cluster.client)
 
 
+def test_a_node_that_cannot_list_its_share_is_not_passed_over(cluster):
+    good, bad, _ = cluster.alive()
+    (good.home / "share").write_text("1\n")
+    (bad.home / "share").symlink_to("share")
+    with pytest.raises(UsageError, match=f"on the node {cluster.addresses()[bad.name]}: cannot read the input"):
+        SUMMING.run("~/share", workers=cluster.client)
+
+
 def test_a_node_with_another_version_is_named(cluster, numbers, tmp_path):
     (tmp_path / "minimr-99.0.dist-info").mkdir()
     (tmp_path / "minimr-99.0.dist-info/METADATA").write_text("Metadata-Version: 2.1\nName: minimr\nVersion: 99.0\n")

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
 from typing import TypeAlias
 
 import xxhash
+from msgspec.structs import replace
 
 from minimr.backends.process import CHUNK
+from minimr.errors import UsageError
 from minimr.formats import File, list_files
 from minimr.formats.listing import is_url
 from minimr.workdir.claim import delete
@@ -50,7 +51,9 @@ def readable_files(spec: str, cwd: str) -> list[File]:
     if is_url(spec):
         return list_files(spec)
     base = "" if spec.startswith(("/", "~/")) else os.path.join(cwd, "")
-    files = [file for file in list_files(base + spec) if file.size < 0 or os.access(file.path, os.R_OK)]
+    files = list_files(base + spec)
+    if barred := next((file for file in files if file.size >= 0 and not os.access(file.path, os.R_OK)), None):
+        raise UsageError(f"cannot read the input {barred.path}: Permission denied")
     return [replace(file, name=file.path.removeprefix(base)) for file in files] if base else files
 
 

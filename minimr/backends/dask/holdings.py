@@ -17,6 +17,7 @@ from minimr.errors import UsageError
 from minimr.formats import File
 from minimr.formats.base import Extent
 from minimr.formats.layout import Question, extents
+from minimr.formats.listing import NoMatch, is_url
 
 
 class Holdings:
@@ -35,12 +36,14 @@ class Holdings:
             raise UsageError(f"on a cluster, the input {spec!r} cannot match both pipes and files")
         found: defaultdict[str, dict[Link, File]] = defaultdict(dict)
         for link, files in theirs.items():
+            if isinstance(files, UsageError) and not (isinstance(files, NoMatch) or is_url(spec)):
+                raise UsageError(f"on the node {link.node}: {files}")  # it may have files that no other has
             for file in files if isinstance(files, list) else ():
                 if file.size >= 0:
                     found[file.path][link] = file
         if isinstance(mine, UsageError):
             if not found:
-                raise UsageError(f"{mine}, here or on any node") if "no file" in str(mine) else mine
+                raise UsageError(f"{mine}, here or on any node") if isinstance(mine, NoMatch) else mine
         elif unread := [file.label for file in mine if file.path not in found]:
             cause = next((f" ({link.node}: {why})" for link, why in theirs.items() if isinstance(why, UsageError)), "")
             raise UsageError(

@@ -4,7 +4,6 @@ import asyncio
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace as replace_fields
 from typing import Any
 
 from msgspec.structs import replace
@@ -85,16 +84,16 @@ class Link:
 
     async def _start(self, worker: int, assignment: Assignment) -> None:
         with self._vouching(self._number(self, worker)):
-            segments = [replace_fields(each, file=await self._reach(each.file)) for each in assignment.segments]
+            segments = [replace(each, file=await self._reach(each.file)) for each in assignment.segments]
         self.line.tell("start", worker, assignment._replace(segments=segments))
 
     async def _reach(self, file: File) -> File:
         """The file as the node can read it. One that was not listed is the client's own, such as standard input."""
         if (stamp := self.stamps.get(file.path)) is not None:
-            return file if stamp == file.stamp else replace_fields(file, stamp=stamp)
+            return file if stamp == file.stamp else replace(file, stamp=stamp)
         if file.path not in self._copies:
             self._copies[file.path] = asyncio.ensure_future(self._send(file))
-        return replace_fields(file, path=await self._copies[file.path], name=file.label)
+        return replace(file, path=await self._copies[file.path], name=file.label)
 
     async def _send(self, file: File) -> str:
         if self.shared and await self.call(file_size, file.path) == file.size:
