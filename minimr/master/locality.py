@@ -49,7 +49,7 @@ class Locality:
             work.near = +self._sizes(work)
 
     def stranded(self, waiting: Iterable[Work], workers: Iterable[Joined], now: float) -> str | None:
-        """An error, once work has waited too long for a node that can read it. Having none at all is the backend's to say."""
+        """An error, once work has waited too long for a node that can read it. The backend minds an empty cluster."""
         offers = {worker.holds for worker in workers} if self._zones else set()
         unserved = [work for work in waiting if offers and not any(map(work.needs.issubset, offers))]
         self._unserved = {work.needs: self._unserved.get(work.needs, now) for work in unserved}
