@@ -96,7 +96,6 @@ def test_a_combine_may_change_its_first_value(emit):
         [Fraction(1, 3), 1],
         [np.float32(0.5), np.float32(2)],
     ],
-    ids=repr,
 )
 def test_builtin_combines_give_what_python_gives(emit, combine, values):
     for split_size in 2, 100:

@@ -37,7 +37,7 @@ def test_equal_numbers_are_one_key_of_the_first_ones_type(groups, skew, split_si
     assert repr(sorted(result, key=str)) == repr([(("a", np.int64(1)), [5, 6, 7, 8, 9]), (1.0, [0, 1, 2, 3, 4])])
 
 
-@pytest.mark.parametrize("keys", [[True, 1, 1.0], ["a", np.str_("a")], [np.str_("a"), "a"], [-0.0, 0.0]], ids=repr)
+@pytest.mark.parametrize("keys", [[True, 1, 1.0], ["a", np.str_("a")], [np.str_("a"), "a"], [-0.0, 0.0]])
 def test_combine_keeps_the_first_key_too(emit, keys):
     for split_size in 2, 100:
         assert repr(emit([(key, 1) for key in keys], combine=sum, split_size=split_size)) == repr(

@@ -55,7 +55,7 @@ def test_a_damaged_later_member_fails_naming_the_file(tmp_path, suffix):
         records(write(tmp_path, f"a.{suffix}", member + b"?" + member[1:]), Lines())
 
 
-@pytest.mark.parametrize("format", [Lines(), Lines(numbered=True), Jsonl(), Csv(), Fixed(4)], ids=repr)
+@pytest.mark.parametrize("format", [Lines(), Lines(numbered=True), Jsonl(), Csv(), Fixed(4)])
 @pytest.mark.parametrize("stride", [1, 2])
 def test_splits_read_in_order_inflate_the_file_once(tmp_path, monkeypatch, format, stride):
     rows = b'"%s"\n' % (b"x" * 97) * 5000
@@ -76,7 +76,7 @@ def test_a_stream_far_longer_than_its_head_suggests_is_read_to_its_end(tmp_path)
     assert b"".join(records(path, Fixed(1000), 700_000, backwards=True)) == data
 
 
-@pytest.mark.parametrize("format", [Lines(), Files(), Jsonl(), Csv()], ids=repr)
+@pytest.mark.parametrize("format", [Lines(), Files(), Jsonl(), Csv()])
 @pytest.mark.parametrize(("name", "remedy"), [("a.tar.gz", "unpack"), ("a.XLSX", "as CSV"), ("a.parquet", "Parquet")])
 def test_a_file_that_is_plainly_not_text_is_refused_unless_read_as_bytes(tmp_path, format, name, remedy):
     path = write(tmp_path, name, gzip.compress(b"a.txt" + bytes(507) + b"line\n"))

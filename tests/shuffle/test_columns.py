@@ -50,7 +50,6 @@ def test_columns_of_any_types_can_be_joined(first, second):
 @pytest.mark.parametrize(
     "values",
     [[1, True], [1, 1.0], [1, Decimal(1)], [0.5, np.float64(0.5)], ["a", np.str_("a")], [(1, 2), Point(1, 2)]],
-    ids=repr,
 )
 def test_equal_values_keep_their_own_types(values):
     assert [*map(type, to_list(to_column(values)))] == [*map(type, values)]

@@ -40,7 +40,6 @@ def cuts(values):
         *[Decimal("-1.25"), 2**64, datetime(2020, 1, 1, tzinfo=timezone(timedelta(hours=2)))],
         *[[], [[1, None], []], {}, {"a": 1, "b": ["x"]}, {1: "a"}, {"0": 1}, {"a": 1, "A": 2}],
     ],
-    ids=repr,
 )
 def test_values_come_back_equal_beside_none(write, value):
     assert values_in(write("parquet", [(0, None), (1, value), (2, None)])) == [None, value, None]

@@ -153,7 +153,6 @@ def test_json_is_what_json_dumps_writes(value):
         (np.eye(2, dtype=int), "[[1, 0], [0, 1]]", "[[1, 0], [0, 1]]"),
         (np.datetime64("2020-01-02", "ns"), "2020-01-02T00:00:00", '"2020-01-02T00:00:00"'),
     ],
-    ids=repr,
 )
 def test_each_type_is_written_as_documented(value, field, as_json):
     assert written([("k", value)], "tsv").decode() == f"k\t{field}\n"
