@@ -59,7 +59,10 @@ class Trial:
         chosen = self.rng.sample(faults, self.rng.randint(2, len(faults)))
         for fault in chosen:
             time.sleep(self.rng.uniform(0, 1.5 * seconds / len(chosen)))
+            deadline = time.monotonic() + PATIENCE
             while self.master.poll() is None:
+                if time.monotonic() > deadline:
+                    raise RuntimeError("the job hangs")
                 with suppress(FileNotFoundError, psutil.NoSuchProcess):
                     if name := fault():
                         self.landed[name] += 1

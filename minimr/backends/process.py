@@ -78,7 +78,7 @@ class Process:
         self._traces = tempfile.TemporaryFile()  # noqa: SIM115
         lifeline, self._lifeline = os.pipe()
         files = theirs.fileno(), self._traces.fileno()
-        self._popen = subprocess.Popen(
+        self._popen = _launch(
             [sys.executable, "-c", _BOOT, *map(str, (number, *files, *sys.path))],
             stdin=subprocess.DEVNULL,
             stdout=2,  # results may be going to standard output
@@ -148,6 +148,26 @@ class Process:
         os.close(self._lifeline)
         how = f"exited with status {status}" if status >= 0 else f"was killed by {_signal_name(-status)}"
         deliver(Died(self.number, how, -status in _FROM_OUTSIDE, trace, stack))
+
+
+def _launch(command: list[str], **options: Any) -> subprocess.Popen[bytes]:
+    """`Popen` waits for the child's `exec`, and would wait for good if the child were stopped just before that."""
+    launched = threading.Event()
+
+    def wake_child() -> None:
+        while not launched.wait(1):
+            import psutil
+
+            for child in psutil.Process().children():
+                with suppress(psutil.Error):
+                    if child.status() == psutil.STATUS_STOPPED and child.cmdline() == psutil.Process().cmdline():
+                        child.resume()
+
+    threading.Thread(target=wake_child, daemon=True).start()
+    try:
+        return subprocess.Popen(command, **options)
+    finally:
+        launched.set()
 
 
 def _signal_name(number: int) -> str:

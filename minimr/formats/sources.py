@@ -4,6 +4,7 @@ import io
 import os
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -18,7 +19,7 @@ _USUAL_RATIO = 4
 _SAMPLE_IN, _SAMPLE_OUT = MB, 16 * MB
 
 
-class Source:
+class Source(ABC):
     """Bytes by offset."""
 
     size: int | None = None
@@ -27,19 +28,20 @@ class Source:
     earliest = 0
     """The first offset that can be read without starting again."""
 
+    @abstractmethod
     def read(self, offset: int, count: int) -> bytes:
         """Return `count` bytes, or fewer at the end."""
-        raise NotImplementedError
 
     def release(self, offset: int) -> None:
         """Announce that reading goes on from `offset`, or from the byte before it."""
+        return
 
     def restart(self, offset: int) -> float:
         """The seconds that it takes to get to `offset` from nothing."""
         return 0.0
 
-    def close(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def close(self) -> None: ...
 
 
 class Stored(Source):

@@ -16,7 +16,7 @@ def words(path, line):
         yield word, 1
 def total(word, ones):
     print("noise")
-    time.sleep(0.001 * len(ones))
+    time.sleep(0.003 * len(ones))
     yield word, sum(ones)
 job = minimr.Job(words, total)
 combined = minimr.Job(words, combine=sum)
@@ -55,7 +55,8 @@ def test_tables_name_each_strategy_and_show_keys_as_text():
 def test_json_has_every_run_of_every_point_of_a_sweep():
     study = json.loads(skew("job.py in.txt --json --repeat 2 --reducers 1,3 --partitions-per-reducer 2,4").stdout)
     assert (study["agree"], study["simulated"], study["keys"]) == (True, False, 4)
-    assert [key["records"] for key in study["heaviest_keys"]][:2] == [30, 2]
+    heaviest, *others = (key["records"] for key in study["heaviest_keys"])
+    assert (heaviest, sorted(others)) == (30, [1, 1, 2])
     points = [(each["reducers"], each["partitions_per_reducer"]) for each in study["comparisons"]]
     assert points == [(1, 2), (1, 4), (3, 2), (3, 4)]
     for comparison in study["comparisons"]:

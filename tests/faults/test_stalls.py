@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import time
+from functools import partialmethod
 
 import psutil
 import pytest
@@ -91,3 +92,10 @@ def test_timeouts_do_not_apply_in_the_calling_process(numbers):
         numbers, workers=0, heartbeat_timeout=1e-9, task_timeout=1e-9
     )
     assert dict(result) == SUMS
+
+
+def test_a_worker_that_is_stopped_before_its_exec_holds_nobody_up(numbers, monkeypatch):
+    stopping = partialmethod(subprocess.Popen.__init__, preexec_fn=lambda: die(signal.SIGSTOP))
+    monkeypatch.setattr(subprocess.Popen, "__init__", stopping)
+    job = minimr.Job(lambda path, line: [(int(line) % 7, int(line))], combine=sum)
+    assert dict(job.run(numbers, workers=1)) == SUMS
