@@ -81,7 +81,8 @@ class Trial:
         return bool(workers)
 
     def damage_file(self) -> str | None:
-        files = sorted(path for path in self.folder.glob(".minimr*/*/*") if path.stat().st_size)
+        """A spill or a piece. To damage the finished output on its way into place would prove nothing."""
+        files = sorted(path for path in self.folder.glob(".minimr*/step-*/*") if path.stat().st_size)
         if not files:
             return None
         path, how = self.rng.choice(files), self.rng.choice(["deleted", "cut", "flipped"])
