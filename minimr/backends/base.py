@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
 from minimr.formats import File, layout, list_files
@@ -83,6 +84,16 @@ class Backend(ABC):
     def missing(self, runs: Iterable[Run]) -> list[Run]:
         """The runs that are gone or cut short. Other damage shows when they are read."""
         return damaged(runs)
+
+
+def drain(events: SimpleQueue[Event], timeout: float) -> list[Event]:
+    """Wait for one event, and take all that have come."""
+    taken = []
+    with suppress(Empty):
+        taken.append(events.get(timeout=timeout))
+        while True:
+            taken.append(events.get_nowait())
+    return taken
 
 
 def usage_of(pid: int) -> Usage | None:

@@ -4,12 +4,12 @@ import itertools
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from typing import Any
 
-from minimr.backends.base import Backend, Site
+from minimr.backends.base import Backend, Site, drain
 from minimr.backends.process import Briefing, Fetched, Process, Rest
 from minimr.errors import JobError, UsageError
 from minimr.messages import Died, Done, Event, Failed, Heartbeat, Joined, Stop
@@ -144,12 +144,7 @@ class Processes(Backend):
                 member.briefing = None if job_over else member.briefing
 
     def _receive(self, timeout: float) -> list[Event]:
-        events = []
-        with suppress(Empty):
-            events.append(self._inbox.get(timeout=timeout))
-            while True:
-                events.append(self._inbox.get_nowait())
-        return [event for event in events if self._note(event)]
+        return [event for event in drain(self._inbox, timeout) if self._note(event)]
 
     def _note(self, event: Any) -> bool:
         """Keep track of a worker, and say whether the master should hear of this."""

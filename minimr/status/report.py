@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from minimr.errors import UsageError
+from minimr.formats.output.target import stored_at
 from minimr.status.page import as_html, as_json
 from minimr.status.snapshot import Snapshot
 
@@ -58,5 +59,5 @@ class Report:
 
     def _is(self, name: str) -> bool:
         with suppress(OSError):
-            return self._path.samefile(name.removeprefix("file://"))
+            return self._path.samefile(stored_at(name))
         return False

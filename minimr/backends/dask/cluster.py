@@ -9,7 +9,7 @@ from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
 from concurrent.futures import wait
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import xxhash
@@ -17,7 +17,7 @@ from distributed import Client
 from msgspec.structs import replace
 
 from minimr import shipping
-from minimr.backends.base import Backend, Site, damaged, remove_files
+from minimr.backends.base import Backend, Site, damaged, drain, remove_files
 from minimr.backends.dask import disk
 from minimr.backends.dask.holdings import Holdings
 from minimr.backends.dask.link import Link
@@ -119,11 +119,7 @@ class Cluster(Backend):
             self._soon(link.line.tell, "prefetch", order)
 
     def poll(self, timeout: float) -> list[Event]:
-        events = []
-        with suppress(Empty):
-            events.append(self._events.get(timeout=timeout))
-            while True:
-                events.append(self._events.get_nowait())
+        events = drain(self._events, timeout)
         self._check_alive()
         return events
 
